@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from ansible_collections.gpurig.lab.plugins.module_utils import conda, detached, uv
+from ansible_collections.gpurig.lab.plugins.module_utils import conda, detached, uv, verification
 from ansible_collections.gpurig.lab.plugins.plugin_utils import tools
 from ansible_collections.gpurig.lab.plugins.plugin_utils.controller import Controller
 from ansible_collections.gpurig.lab.plugins.plugin_utils.lock.conda import with_real_channels
@@ -22,12 +22,14 @@ from .rows import Row, seconds
 
 WORK = "/data/lab"
 SMALL_PACKAGE = "humanize"
+_CHECK = f"CUDA_HOME={WORK}/env PYTHONNOUSERSITE=1 python code/check.py"
 _CHECKS = f"""
 import json, os, pathlib, sys
 from {detached.PACKAGE} import checks, probe
 work = pathlib.Path("{WORK}")
 lock = json.loads((work / "lock.json").read_text())
-subject = checks.Subject(pathlib.Path(sys.executable), os.environ, work / "tmp", work / "logs", work / "leases", lock)
+folders = (work / name for name in ("tmp", "logs", "leases"))
+subject = checks.Subject(pathlib.Path(sys.executable), os.environ, *folders, lock, at_once={verification.AT_ONCE})
 results = checks.run_checks(checks.catalogue(subject, probe.collect(gpus_only=True)), subject)
 print(json.dumps({{result["name"]: result["status"] for result in results}}))
 """
@@ -55,7 +57,7 @@ def _by_hand(host: Host, script: str, lock: Mapping[str, Any], wanted: Mapping[s
     host.write(f"{WORK}/lock.json", json.dumps(lock))
     said: list[str] = []
     _settle()
-    took = seconds(lambda: said.append(_shell(host, f"{script}\nexport CUDA_HOME={WORK}/env\npython code/check.py")))
+    took = seconds(lambda: said.append(_shell(host, f"{script}\n{_CHECK}")))
     if (found := json.loads(said[0].splitlines()[-1])) != wanted:
         raise SystemExit(f"the checks by hand ended {found}, and gpurig's {wanted}")
     return took
@@ -115,7 +117,8 @@ def measure(folder: Path, baselines: bool = True) -> Iterator[Row]:
         lab.stack("bench", extends="torch-vllm")
         lab.gpurig("lock")
         controller = Controller(cache=state_dir() / "controller")
-        tools.micromamba(controller, os.uname().machine)
+        for fetch in (tools.micromamba, tools.runtime_packages, tools.uv_wheel):
+            fetch(controller, os.uname().machine)
         lock, applied = lab.lock("bench"), []
         _settle()
         cold = seconds(lambda: applied.append(lab.apply()))

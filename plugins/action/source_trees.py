@@ -7,3 +7,4 @@ from ..plugin_utils.action import ModuleAction
 
 class ActionModule(ModuleAction):
     MODULE = "source_trees"
+    PART = "sources"

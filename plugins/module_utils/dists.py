@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import base64
 import csv
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+
+_LARGE = re.compile(r"[0-9]{7,15}")
+_SHA256 = re.compile(r"sha256=([A-Za-z0-9_-]{43})=?")
 
 
 def normal_name(name: str) -> str:
@@ -19,14 +24,29 @@ class Dist:
     version: str
     folder: Path
 
-    def files(self, prefix: Path) -> list[str]:
-        """Its files by its RECORD, relative to `prefix`."""
+    def record(self, prefix: Path) -> dict[str, list[str]]:
+        """The rows of its RECORD, by each file's path relative to `prefix`."""
         site = os.path.relpath(self.folder.parent, prefix)
         try:
             with (self.folder / "RECORD").open(newline="", encoding="utf-8") as stream:
-                return [os.path.normpath(f"{site}/{row[0]}") for row in csv.reader(stream) if row]
+                return {os.path.normpath(f"{site}/{row[0]}"): row for row in csv.reader(stream) if row}
         except (FileNotFoundError, NotADirectoryError):
-            return []
+            return {}
+
+    def files(self, prefix: Path) -> list[str]:
+        return list(self.record(prefix))
+
+
+def large_files(record: Mapping[str, list[str]]) -> dict[str, tuple[int, str]]:
+    """The size and SHA-256 that a RECORD states for each large file.
+
+    Small ones are left out: they are cheap to hash, and vendors sometimes change one after the RECORD is written.
+    """
+    found = {}
+    for path, row in record.items():
+        if len(row) == 3 and _LARGE.fullmatch(row[2]) and (stated := _SHA256.fullmatch(row[1])):
+            found[path] = int(row[2]), base64.urlsafe_b64decode(stated[1] + "=").hex()
+    return found
 
 
 def all_dists(site: Path) -> list[Dist]:

@@ -71,7 +71,7 @@ def read_all(prefix: Path) -> dict[str, Manifest]:
 
 
 def write(prefix: Path, manifest: Manifest) -> None:
-    write_json(_path(prefix, manifest.unit), {"format": STATE_FORMAT, **asdict(manifest)})
+    write_json(_path(prefix, manifest.unit), {"format": STATE_FORMAT, "unit": asdict(manifest.unit), "files": manifest.files})
 
 
 def forget(prefix: Path, unit: Unit) -> None:
@@ -109,10 +109,17 @@ def first_hashes_path(root: Root, unit: Unit) -> Path:
     return root.cache("hashes", unit.cache_key + ".json")
 
 
-def seal(context: Context, unit: Unit, paths: Iterable[str], contested: Iterable[str] = ()) -> Manifest:
+def seal(
+    context: Context,
+    unit: Unit,
+    paths: Iterable[str],
+    contested: Iterable[str] = (),
+    stated: Mapping[str, tuple[int, str]] | None = None,
+) -> Manifest:
     """Check a freshly installed package against its first unpack, and make its shared files read-only.
 
     `contested` paths are shipped by several packages, so their bytes say nothing about this one's cache entry.
+    `stated` is the package's own size and hash for some files. At a first unpack, one of that size is not read.
     """
     first_path = first_hashes_path(context.root, unit)
     first: dict[str, Stamp] = read_json(first_path) or {}
@@ -132,11 +139,15 @@ def seal(context: Context, unit: Unit, paths: Iterable[str], contested: Iterable
         shared = shared and relative not in skipped
         seen = [status.st_size, status.st_mtime_ns]
         known = first.get(relative) if shared else None
+        if shared and not known and stated and stated.get(relative, (None,))[0] == status.st_size:
+            known = [*seen, stated[relative][1]]
         return relative, known if known and known[:2] == seen else [*seen, content(path, status)], shared
 
     wanted = [path for path in paths if not path.endswith(".pyc")]
-    with ThreadPoolExecutor(4) as pool:
-        batches = pool.map(lambda start: [look(path) for path in wanted[start::4]], range(4))
+    # Threads gain only where files are read.
+    threads = 1 if first else 4
+    with ThreadPoolExecutor(threads) as pool:
+        batches = pool.map(lambda start: [look(path) for path in wanted[start::threads]], range(threads))
         looked = [(path, found, shared) for batch in batches for path, found, shared in batch if found]
     files = {path: found for path, found, _ in looked}
     shared_files = {path: found for path, found, shared in looked if shared}
@@ -144,7 +155,8 @@ def seal(context: Context, unit: Unit, paths: Iterable[str], contested: Iterable
     damaged += [path for path in first if path not in files and path not in skipped]
     if damaged:
         raise SharedFilesDamaged(", ".join(sorted(damaged)[:3]))
-    write_json(first_path, {**first, **shared_files})
+    if not first or any(first.get(path) != found for path, found in shared_files.items()):
+        write_json(first_path, {**first, **shared_files})
     return Manifest(unit, files)
 
 

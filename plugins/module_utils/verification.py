@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import socket
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from .layout import state_folder
 from .probe import collect
 
 Result = dict[str, Any]
+AT_ONCE = min(3, os.cpu_count() or 1)
 _FOREIGN = ("PYTHON", "PIP_", "UV_", "CONDA", "MAMBA", "_GPURIG", "GPURIG_PREFIX", "VIRTUAL_ENV", "BASH_ENV")
 
 
@@ -35,6 +36,7 @@ def _subject(context: Context, env: Mapping[str, str]) -> checks.Subject:
         lock=context.lock,
         models=models.places(context),
         allowed_gpus=context.settings["gpus"],
+        at_once=1 if context.settings.get("small_host") else AT_ONCE,
     )
 
 
@@ -98,10 +100,10 @@ def _run(context: Context, chosen: Sequence[checks.Check], facts: Any) -> list[R
     return results
 
 
-def converge(context: Context, role: str) -> tuple[Change, list[Result]]:
+def converge(context: Context, roles: Collection[str]) -> tuple[Change, list[Result]]:
     facts = collect(gpus_only=True)
     before = recorded(context)
-    due = [check for check in standing(context, facts)[1] if check.role == role]
+    due = [check for check in standing(context, facts)[1] if check.role in roles]
     results = _run(context, due, facts) if due and not context.check_mode else []
     after = {result["name"]: result["status"] for result in results}
     change = Change()

@@ -63,8 +63,8 @@ def install_and_seal(
     """Install the named distributions. One whose cached files were edited is evicted, and fetched once more."""
     uv.uninstall(context, units)
     install(list(units))
-    files = {name: dist.files(context.prefix) for name, dist in dists.by_name(context.site).items()}
-    claims = Counter(path for paths in files.values() for path in set(paths))
+    files = {name: dist.record(context.prefix) for name, dist in dists.by_name(context.site).items()}
+    claims = Counter(path for paths in files.values() for path in paths)
     sealed, damaged = [], {}
     for name, unit in units.items():
         if name not in files:
@@ -72,7 +72,7 @@ def install_and_seal(
             raise GpurigError(f"cannot find {name} after installing it", cause, "use that name in the stack")
         try:
             contested = [path for path in files[name] if claims[path] > 1]
-            sealed.append(manifests.seal(context, unit, files[name], contested))
+            sealed.append(manifests.seal(context, unit, files[name], contested, dists.large_files(files[name])))
         except manifests.SharedFilesDamaged:
             if may_evict:
                 damaged[name] = unit

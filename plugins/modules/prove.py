@@ -15,8 +15,9 @@ extends_documentation_fragment:
   - gpurig.lab.host.prefix
 options:
   role:
-    description: The role whose share is meant.
-    type: str
+    description: The role whose share is meant, or several. Their checks that need no GPU run side by side.
+    type: list
+    elements: str
     required: true
     choices: [conda_env, cuda_toolkit, torch, vllm, sglang, flash_attn, packages, smoke_run]
 """
@@ -48,7 +49,7 @@ from ..module_utils.context import Context
 
 def main() -> None:
     roles = ["conda_env", "cuda_toolkit", "torch", "vllm", "sglang", "flash_attn", "packages", "smoke_run"]
-    options = {**PREFIX_OPTIONS, "role": {"type": "str", "required": True, "choices": roles}}
+    options = {**PREFIX_OPTIONS, "role": {"type": "list", "elements": "str", "required": True, "choices": roles}}
     module = AnsibleModule(options, supports_check_mode=True)
 
     def step(context: Context, result: dict[str, Any]) -> dict[str, Any]:

@@ -212,6 +212,8 @@ class ModuleAction(Action):
     OPTIONS = None
     INSTALLS = True
     MODULE: ClassVar[str]
+    PART: ClassVar[str | None] = None
+    """The key of the lock that it installs. Where that is empty, the host is not asked."""
 
     @cached_property
     def lock(self) -> dict[str, Any]:
@@ -224,6 +226,8 @@ class ModuleAction(Action):
 
     def perform(self) -> dict[str, Any]:
         name, bootstrapped = self.lock["stack"], False
+        if self.PART and not self.lock[self.PART]:
+            return {"changed": False}
         if self._task.check_mode and not self.session.has_runtime:
             return {"changed": True, "diff": {"before": "", "after": f"gpurig's tools, and all of stack {name}\n"}}
         if not self._task.check_mode:

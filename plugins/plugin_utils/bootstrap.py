@@ -46,6 +46,7 @@ watched() {
     return $status
 }
 """
+_UNUSED = r"/python3\.\d+/(idlelib|lib2to3|pydoc_data|test|tkinter|turtledemo|unittest)/"
 _EXTRACT_UV = """
 import os, sys, zipfile
 wheel, target = sys.argv[1:]
@@ -98,7 +99,7 @@ printf %s {quote(network.netrc(channel))} >bootstrap/.netrc
 unset _ $(env | sed -n -e 's/^\\(CONDA[A-Z_]*\\)=.*/\\1/p' -e 's/^\\(MAMBA[A-Z_]*\\)=.*/\\1/p')
 export {join(f"{name}={value}" for name, value in {**env, "HOME": work, "TMPDIR": work}.items())}
 watched {install} || exit
-watched {quote(prefix)}/bin/python -I -m compileall -qq {quote(prefix)}/lib/python3.??
+watched {quote(prefix)}/bin/python -I -m compileall -qq -j 2 -x {quote(_UNUSED)} {quote(prefix)}/lib/python3.??
 printf %s {quote(wrapper)} >bootstrap/python && chmod 755 bootstrap/python && mv -f bootstrap/python {names["python"]}
 exit
 }} </dev/null 2>&1

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import Any
 
-ORDER = (
-    *("conda_env", "cuda_toolkit", "torch", "vllm", "sglang"),
-    *("flash_attn", "cuda_extension", "model", "packages", "dataset", "smoke_run"),
-)
+# These are checked side by side once all are installed, which is still before any build.
+BASE = ("conda_env", "cuda_toolkit", "torch", "vllm", "sglang")
+ORDER = (*BASE, "flash_attn", "cuda_extension", "model", "packages", "dataset", "smoke_run")
 # A role proves what it installs, so its tag also brings the roles without which that proof would fail.
 _COMPILING = ("conda_env", "cuda_toolkit", "torch")
 _NEEDS = {

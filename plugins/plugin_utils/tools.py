@@ -17,10 +17,10 @@ from .lock import conda
 from .planner.model import Platform
 from .settings import Mirrors
 
-# Raise the number in a name whenever its specs change: a host keeps whatever it has under that name.
+# Raise the number in a name whenever hosts need more of it: a host keeps whatever it has under that name.
 RUNTIME = "python-1"
 MICROMAMBA = "micromamba-1"
-_RUNTIME_SPECS = ["python=3.12", "huggingface_hub>=1,<3"]
+_RUNTIME_SPECS = ["python=3.12"]
 _MICROMAMBA_SPEC = "micromamba>=2.3,<3"
 _OLDEST_GLIBC = "2.17"
 
@@ -42,7 +42,7 @@ def tool_names(mirrors: Mirrors) -> dict[str, str]:
 
 
 def _solved(controller: Controller, name: str, specs: list[str], arch: str) -> list[dict[str, Any]]:
-    path = controller.cache / "tools" / f"{name}-{arch}.json"
+    path = controller.cache / "tools" / f"{name}-{digest(specs)}-{arch}.json"
     with controller.once(path):
         if not (known := read_json(path)):
             known = {"packages": conda.solve(controller, specs, Platform(arch=arch, glibc=_OLDEST_GLIBC))}

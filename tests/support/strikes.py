@@ -20,7 +20,7 @@ SEED = os.environ.get("GPURIG_FAULT_SEED") or "1"
 PREPARE, BOOTSTRAP = "Probe, plan, lock and compare", "setting up gpurig's tools"
 CONDA, PIP = "Install Python and the stack's conda packages", "Install pip"
 MODELS, WHEELS, SWITCH = "Download the models", "Install the remaining packages", "Switch to the generation"
-LIGHT_STEPS = (PREPARE, "Open a generation", "Write the activation", "Check Python", "Run the stack's checks", SWITCH)
+LIGHT_STEPS = (PREPARE, "Open a generation", "Write the activation", "Check conda_env", "Run the stack's checks", SWITCH)
 STEPS = (BOOTSTRAP, CONDA, PIP, MODELS, WHEELS, *LIGHT_STEPS)
 KILLED = "[Kk]illed|was lost|cannot reach"
 

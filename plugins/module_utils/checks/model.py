@@ -25,6 +25,8 @@ class Subject:
     models: Mapping[str, Path] = field(default_factory=dict)
     allowed_gpus: Sequence[str] | None = None
     """Indexes as nvidia-smi counts them, or UUIDs."""
+    at_once: int = 1
+    """How many checks that need no card may run side by side."""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import itertools
 import math
 import time
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from .. import probe
@@ -19,6 +20,8 @@ from .scripts import kernels
 _DETAIL_LENGTH = 600
 _MOST_THREADS = 8
 _SETTLE_SECONDS = (1, 2, 4)
+# A stack's own checks may count on their order, and a smoke run takes all cores.
+_IN_TURN = ("packages", "smoke_run")
 
 
 def _missing_model(check: Check, subject: Subject) -> str | None:
@@ -45,6 +48,16 @@ class _Run:
         self.subject = subject
         self.just_used: set[str | None] = set()
         self.hung: Facts | None = None
+        self.ahead: dict[str, Future[list[Answer]]] = {}
+
+    def log(self, check: Check) -> Path:
+        return self.subject.logs / f"{check.name}.log"
+
+    def start_ahead(self, checks: Sequence[Check], pool: ThreadPoolExecutor) -> None:
+        """Those that need no card. The last go first, since they import the most."""
+        for place, check in reversed(list(enumerate(checks))):
+            if not (check.gpus or check.role in _IN_TURN or (place and _shares_process(checks[place - 1], check))):
+                self.ahead[check.name] = pool.submit(self.start, _together(checks[place:]), [], self.log(check), {})
 
     def look(self) -> Facts:
         """Fresh facts. A card shows the load of the check before for a moment, which is not a neighbour's."""
@@ -97,12 +110,12 @@ class _Run:
     def next_results(self, checks: Sequence[Check]) -> list[Result]:
         """The result of the first check, and of those after it that shared its process."""
         first = checks[0]
-        log = self.subject.logs / f"{first.name}.log"
+        log = self.log(first)
         if first.gpus:
             answers = [self.on_gpus(first, first.gpus, log)]
         else:
-            along = itertools.takewhile(lambda check: _shares_process(first, check), checks[1:])
-            answers = self.start([first, *along], [], log, {})
+            started = self.ahead.pop(first.name, None)
+            answers = started.result() if started else self.start(_together(checks), [], log, {})
             last = checks[len(answers) - 1]
             if answers[-1].misses_gpu and last.borrows_gpu:
                 answers[-1] = self.on_borrowed_gpu(last, answers[-1], log)
@@ -111,6 +124,10 @@ class _Run:
 
 def _shares_process(first: Check, other: Check) -> bool:
     return first.group is not None and other.group == first.group and not (other.gpus or other.model)
+
+
+def _together(checks: Sequence[Check]) -> list[Check]:
+    return [checks[0], *itertools.takewhile(lambda check: _shares_process(checks[0], check), checks[1:])]
 
 
 def _result(check: Check, answer: Answer, log: Path) -> Result:
@@ -131,8 +148,11 @@ def run_checks(checks: Sequence[Check], subject: Subject) -> list[Result]:
     """One result for each check, in order. The GPUs are looked at afresh before each check that needs one."""
     run = _Run(subject)
     results: list[Result] = []
-    while len(results) < len(checks):
-        results += run.next_results(checks[len(results) :])
+    with ThreadPoolExecutor(subject.at_once) as pool:
+        if subject.at_once > 1:
+            run.start_ahead(checks, pool)
+        while len(results) < len(checks):
+            results += run.next_results(checks[len(results) :])
     return results
 
 

@@ -15,7 +15,7 @@ from ..controller import Controller
 from ..planner.model import EngineBuild, Plan
 from ..stack.load import LoadedStack
 from ..values import requirement_name
-from . import artifacts, extensions
+from . import artifacts, extensions, incremental
 from .resolver import Package, Request, resolve
 from .sources import Project
 
@@ -114,7 +114,8 @@ def lock_python(
             assets[name], url = _release_asset(controller, engine)
             origins[name] = {"url": url}
     request = replace(request, requirements=requirements, excludes=excludes, origins=origins)
-    packages = _resolve_or_explain(controller, request)
+    locked = {name: entry["version"] for name, entry in known.items()}
+    packages = incremental.beside(controller, request, locked) or _resolve_or_explain(controller, request)
     _refuse_mixed_cuda(packages)
 
     for name in assets:

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import datetime
 import re
+import shutil
+import subprocess
+import sys
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -48,6 +51,7 @@ class Request:
     preferred: Mapping[str, str] = field(default_factory=dict)
     as_of: datetime.date | None = None
     no_deps: bool = False
+    offline: bool = False
 
     def only(self, *requirements: str, **changes: Any) -> Request:
         """Another question to the same indexes, free of this one's bounds."""
@@ -159,6 +163,14 @@ def _through_mirrors(controller: Controller, request: Request, undated: Sequence
         raise Unsatisfiable("no set of Python packages meets the stack", conflicts[-1], hint) from None
 
 
+@cache
+def _builder(python: str) -> str:
+    """The interpreter that asks an sdist for its requirements. uv's own search can take seconds at every call."""
+    found = shutil.which("python" + ".".join(python.split(".")[:2]))
+    works = found and subprocess.run([found, "-V"], capture_output=True, check=False).returncode == 0
+    return f"--python={found if works else sys.executable}"
+
+
 def _index_name(label: str) -> str:
     return re.sub(r"\W", "-", label)
 
@@ -200,10 +212,10 @@ def _compile(
     _write_project(request, undated, indexes, work)
     target = f"{request.platform.arch}-manylinux_{request.platform.glibc.replace('.', '_')}"
     argv = [find_uv_bin(), "pip", "compile", "pyproject.toml", "--config-file=options.toml", "--no-header"]
-    argv += [f"--python-version={request.python}", f"--python-platform={target}"]
+    argv += [f"--python-version={request.python}", f"--python-platform={target}", _builder(request.python)]
     argv += [f"--{name}={name}.txt" for name in ("constraints", "overrides", "excludes") if getattr(request, name)]
     argv += [f"--prerelease-package={name}=allow" for name in request.prereleases]
-    argv += ["--no-deps"] if request.no_deps else []
+    argv += ["--no-deps"] * request.no_deps + ["--offline"] * request.offline
     env = {**controller.environment(address), **index_variables(controller.network, address)}
     env.update(CUDA_VISIBLE_DEVICES="", UV_NO_WRAP="1")
 
@@ -215,12 +227,16 @@ def _compile(
             raise SourceFailed("\n".join(lines[-25:])[-3000:] + dates)
         return (work / output).read_text()
 
-    # Only the text format tells who needs whom, and only pylock.toml names the files. The second run is all cached.
+    # Only the text format tells who needs whom, and only pylock.toml names the files. The second run is all cached,
+    # unless the index forbids that.
     annotated = compile_to("resolved.txt", "--annotation-style=line")
     pins = re.findall(r"^([\w.-]+)==(\S+)", annotated, re.M)
     (work / "chosen.txt").write_text("".join(f"{name}=={version}\n" for name, version in pins))
-    locked = tomllib.loads(compile_to("pylock.toml", "--constraints=chosen.txt"))
-    return _packages(request, locked.get("packages", []), annotated)
+    try:
+        locked = compile_to("pylock.toml", "--constraints=chosen.txt", *["--offline"] * (not request.offline))
+    except SourceFailed:
+        locked = compile_to("pylock.toml", "--constraints=chosen.txt")
+    return _packages(request, tomllib.loads(locked).get("packages", []), annotated)
 
 
 def _packages(request: Request, locked: list[dict[str, Any]], annotated: str) -> dict[str, Package]:

@@ -16,6 +16,10 @@
     lock: "{{ conda_env_lock }}"
     role: conda_env
 
+- name: Leave the checks to the stack role, which runs them side by side
+  ansible.builtin.meta: end_role
+  when: __stack_checks_later | default(false)
+
 - name: Check Python
   gpurig.lab.prove:
     prefix: "{{ conda_env_prefix }}"

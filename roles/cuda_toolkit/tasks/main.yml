@@ -10,6 +10,10 @@
     prefix: "{{ cuda_toolkit_prefix }}"
     lock: "{{ cuda_toolkit_lock }}"
 
+- name: Leave the checks to the stack role, which runs them side by side
+  ansible.builtin.meta: end_role
+  when: __stack_checks_later | default(false)
+
 - name: Compile a kernel
   gpurig.lab.prove:
     prefix: "{{ cuda_toolkit_prefix }}"

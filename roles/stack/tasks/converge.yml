@@ -13,45 +13,29 @@
       register: __stack_opened
       tags: always
 
-    # `prepare` has chosen the roles by the lock and by --tags, so all their tasks must run.
-    - name: Fill the generation
-      ansible.builtin.include_role:
-        name: "gpurig.lab.{{ __stack_role }}"
-        apply:
-          tags: always
-      loop: "{{ __stack.roles }}"
-      loop_control:
-        loop_var: __stack_role
+    - name: Install the base
+      ansible.builtin.include_tasks: fill.yml
       vars:
-        conda_env_prefix: "{{ __stack_prefix }}"
-        conda_env_lock: "{{ __stack.lock }}"
-        cuda_toolkit_prefix: "{{ __stack_prefix }}"
-        cuda_toolkit_lock: "{{ __stack.lock }}"
-        torch_prefix: "{{ __stack_prefix }}"
-        torch_lock: "{{ __stack.lock }}"
-        vllm_prefix: "{{ __stack_prefix }}"
-        vllm_lock: "{{ __stack.lock }}"
-        sglang_prefix: "{{ __stack_prefix }}"
-        sglang_lock: "{{ __stack.lock }}"
-        flash_attn_prefix: "{{ __stack_prefix }}"
-        flash_attn_lock: "{{ __stack.lock }}"
-        cuda_extension_prefix: "{{ __stack_prefix }}"
-        cuda_extension_lock: "{{ __stack.lock }}"
-        model_lock: "{{ __stack.lock }}"
-        packages_prefix: "{{ __stack_prefix }}"
-        packages_lock: "{{ __stack.lock }}"
-        dataset_prefix: "{{ __stack_prefix }}"
-        dataset_lock: "{{ __stack.lock }}"
-        smoke_run_prefix: "{{ __stack_prefix }}"
-        smoke_run_lock: "{{ __stack.lock }}"
+        __stack_roles: "{{ __stack.base }}"
+        __stack_checks_later: true
       tags: always
 
-    - name: Take the smoke runs' steps in {{ __stack.name }}
-      gpurig.lab.run:
-        state: proven
-        stacks: "{{ stack_list }}"
-        stack: "{{ __stack.name }}"
+    - name: Check {{ __stack.base | join(", ") }}
+      gpurig.lab.prove:
         prefix: "{{ __stack_prefix }}"
+        lock: "{{ __stack.lock }}"
+        role: "{{ __stack.base }}"
+      when: __stack.base | length > 0
+      tags: always
+
+    - name: Install and check the rest
+      ansible.builtin.include_tasks: fill.yml
+      vars:
+        __stack_roles: "{{ __stack.roles | reject('in', __stack.base) | list }}"
+      tags: always
+
+    - name: Prove the smoke runs, if that is asked for
+      ansible.builtin.include_tasks: steps.yml
       when: __stack.switch and gpurig_full | default(false) | bool
       tags: always
 

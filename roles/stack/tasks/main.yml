@@ -16,9 +16,13 @@
   when: __stack_prepared.pending | length > 0 or __stack_prepared.errors | length > 0
   tags: always
 
+- name: End here unless the smoke runs are asked for
+  ansible.builtin.meta: end_role
+  when: not gpurig_full | default(false) | bool
+  tags: always
+
 - name: Take the steps of the smoke runs that have not passed yet
   gpurig.lab.run:
     state: proven
     stacks: "{{ stack_list }}"
-  when: gpurig_full | default(false) | bool
   tags: [stack]
