@@ -4,7 +4,7 @@ PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.1
 BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest -rs
 
-.PHONY: install quickstart lint test test-full test-gpu bench
+.PHONY: install quickstart lint sanity test test-full test-gpu bench
 
 install: .venv/.installed
 
@@ -22,7 +22,10 @@ lint: .venv/.dev
 test: lint
 	$(PYTEST) --numprocesses=3 --dist=loadgroup --no-loadscope-reorder --durations=10
 
-test-full: .venv/.dev
+sanity: .venv/.dev
+	$(BIN)/python scripts/sanity.py
+
+test-full: sanity
 	$(PYTEST) -m full
 
 # GPURIG_TEST_PYTHON names an interpreter with a CUDA torch, transformers, TRL and einops.

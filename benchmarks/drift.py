@@ -34,7 +34,7 @@ def main(inventory: str, python: str) -> None:
             "ping": [ping.name, f"-eansible_python_interpreter={python}"],
             "drift": ["playbooks/drift.yml", "-egpurig_report_only=true"],
         }
-        rounds = [{kind: seconds(inventory, *arguments) for kind, arguments in kinds.items()} for _ in range(ROUNDS)]
+        rounds = [{kind: seconds(inventory, *arguments) for kind, arguments in kinds.items()} for __ in range(ROUNDS)]
     medians = {kind: statistics.median(each[kind] for each in rounds) for kind in kinds}
     print(
         f"ping {medians['ping']:.2f} s, drift {medians['drift']:.2f} s: {medians['drift'] / medians['ping']:.1f} times"

@@ -118,7 +118,7 @@ class Refresher:
 
 
 def target(text: str) -> tuple[str, str]:
-    name, _, version = text.partition("==")
+    name, __, version = text.partition("==")
     if name not in PACKAGES:
         raise argparse.ArgumentTypeError(f"{name} has no table; choose from {', '.join(PACKAGES)}")
     try:

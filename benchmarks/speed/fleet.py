@@ -9,6 +9,7 @@ import subprocess
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from tests.support.hosts import Host
@@ -38,7 +39,7 @@ def _lab(folder: Path, hosts: Sequence[Host]) -> Lab:
 
 def _medians(*works: Callable[[], object]) -> list[float]:
     """In turns, so that a change in the machine's load meets all alike."""
-    rounds = [[seconds(work) for work in works] for _ in range(_ROUNDS)]
+    rounds = [[seconds(work) for work in works] for __ in range(_ROUNDS)]
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
@@ -104,5 +105,7 @@ def measure(folder: Path, most: int = 100) -> Iterator[Row]:
             works = (lambda: _converged(many), lambda: many.playbook(*few))
             on_many, on_few = _medians(*works)
             yield Row(f"Nothing to do, {most} hosts", on_many, "10 hosts", on_few, 11)
+            drifts = (seconds(partial(many.playbook, *limit, playbook="playbooks/drift.yml")) for limit in ([], few))
+            yield Row(f"Drift, {most} hosts", next(drifts), "10 hosts", next(drifts), None)
             peak_many, peak_few = map(_peak_mebibytes, works)
             yield Row(f"The controller's memory, {most} hosts", peak_many, "10 hosts", peak_few, None, "MiB")

@@ -122,7 +122,7 @@ def measure(folder: Path, baselines: bool = True) -> Iterator[Row]:
         lock, applied = lab.lock("bench"), []
         _settle()
         cold = seconds(lambda: applied.append(lab.apply()))
-        first, later = _import_seconds(host), min(_import_seconds(host) for _ in range(3))
+        first, later = _import_seconds(host), min(_import_seconds(host) for __ in range(3))
         yield Row("First `import torch`", first, "a later one", later, None)
         before = _gibibytes(host)
         _settle()

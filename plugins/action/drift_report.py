@@ -27,6 +27,6 @@ class ActionModule(Action):
         if wishes.report_only:
             return self.reported({**report, "errors": errors})
         lines = [*errors, *([f"busy: {busy}"] if busy else []), *verdict.lines(report)]
-        if errors or any(not each["acknowledged"] for _, each in verdict.listed(report)):
+        if errors or any(not each["acknowledged"] for __, each in verdict.listed(report)):
             return {"changed": False, "failed": True, "msg": "\n".join(lines)}
         return {"changed": False, "msg": "\n".join(lines) or "no drift", **_SHOWN}

@@ -9,7 +9,7 @@ version_added: 0.1.0
 description:
   - It parses nothing itself. Listed first in C(enable_plugins), it hands the other plugins each inventory file, and
     each file under C(group_vars) and C(host_vars), as UTF-8. No file is changed.
-author: The gpurig contributors
+author: The gpurig contributors (!UNKNOWN)
 """
 
 import contextlib
@@ -40,7 +40,7 @@ class InventoryModule(BaseInventoryPlugin):
     NAME = "gpurig.lab.as_saved"
 
     def verify_file(self, path: str) -> bool:
-        if _read:
+        if _read is not None:
             DataLoader._get_file_contents = _read_as_utf8
         _sources.add(os.path.abspath(path))
         return False

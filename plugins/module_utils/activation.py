@@ -183,8 +183,8 @@ def activated(context: Context, base: Mapping[str, str]) -> dict[str, str]:
     """`base` as a shell has it after sourcing activate.sh, so that checks and builds see what users will."""
     script = '. "$1" >&2 && exec env -0'
     argv = [shutil.which("bash") or "sh", "-c", script, "activate", str(context.prefix / "activate.sh")]
-    result = subprocess.run(argv, env=dict(base), stdin=subprocess.DEVNULL, capture_output=True)
+    result = subprocess.run(argv, env=dict(base), stdin=subprocess.DEVNULL, capture_output=True, check=False)
     if result.returncode != 0:
         raise GpurigError(f"cannot activate {context.prefix}", cause=result.stderr.decode(errors="replace"))
     pairs = (os.fsdecode(pair).partition("=") for pair in result.stdout.split(b"\0") if pair)
-    return {name: value for name, _, value in pairs}
+    return {name: value for name, __, value in pairs}

@@ -37,7 +37,7 @@ def _notes(root: Root) -> list[tuple[float, Path, dict[str, Any]]]:
 def renewing(context: Context) -> Iterator[None]:
     """Keep the note of this step's apply young. An older one for the same stack is that of a killed apply."""
     notes = _notes(context.root) if context.lock and not context.check_mode else []
-    here = [(path, note) for _, path, note in notes if note["hostname"] == socket.gethostname()]
+    here = [(path, note) for __, path, note in notes if note["hostname"] == socket.gethostname()]
     paths = [path for path, note in here if context.lock["stack"] in note["stacks"]][-1:]
     done = threading.Event()
 
@@ -61,7 +61,7 @@ def renewing(context: Context) -> Iterator[None]:
 
 def applies(root: Root) -> list[dict[str, Any]]:
     """The note of each apply that has not ended well, with the seconds for which it has been `silent`."""
-    return [{**note, "silent": time.time() - changed} for changed, _, note in _notes(root)]
+    return [{**note, "silent": time.time() - changed} for changed, __, note in _notes(root)]
 
 
 def is_applied(context: Context) -> bool:

@@ -17,7 +17,7 @@ from .probe import collect
 
 
 def _compiled_name(source: str, tag: str) -> str:
-    folder, _, name = source.rpartition("/")
+    folder, __, name = source.rpartition("/")
     return f"{folder}/__pycache__/{name[:-3]}.{tag}.pyc"
 
 

@@ -31,7 +31,9 @@ class Checkout:
         argv += ["-c", "user.name=gpurig", "-c", f"user.email={_AUTHOR}", *arguments]
         env = {"PATH": os.defpath, "GIT_CEILING_DIRECTORIES": str(self.folder.parent), "GIT_NO_LAZY_FETCH": "1"}
         try:
-            return subprocess.run(argv, env=env, cwd=self.folder, stdin=subprocess.DEVNULL, capture_output=True)
+            return subprocess.run(
+                argv, env=env, cwd=self.folder, stdin=subprocess.DEVNULL, capture_output=True, check=False
+            )
         except OSError as error:
             return subprocess.CompletedProcess(argv, 127, b"", str(error).encode())
 

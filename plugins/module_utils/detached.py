@@ -1,5 +1,6 @@
 """Starts one of gpurig's functions as a job that outlives the module, the SSH connection and the controller."""
 
+# It runs as a program of its own, with no AnsibleModule. pylint: disable=ansible-bad-function
 from __future__ import annotations
 
 import importlib

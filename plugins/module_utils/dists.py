@@ -54,7 +54,7 @@ def all_dists(site: Path) -> list[Dist]:
     for entry in sorted(os.listdir(site)) if site.is_dir() else ():
         stem, suffix = os.path.splitext(entry)
         if suffix in (".dist-info", ".egg-info", ".egg-link"):
-            name, _, rest = stem.partition("-") if suffix != ".egg-link" else (stem, "", "")
+            name, __, rest = stem.partition("-") if suffix != ".egg-link" else (stem, "", "")
             found.append(Dist(normal_name(name), rest.partition("-")[0], site / entry))
     return found
 

@@ -75,7 +75,7 @@ def diff(good: Path | None, edited: Path, name: str) -> str | None:
 
 def _target(old: Context, subject: str, path: str) -> tuple[str, str, str] | None:
     """What a patch for a file names: the key, its value, and the file's path there. None where no patch can reach."""
-    (kind, _, name), inner = subject.partition(" "), path.partition("/site-packages/")[2]
+    (kind, __, name), inner = subject.partition(" "), path.partition("/site-packages/")[2]
     if not inner or inner.partition("/")[0].endswith(".dist-info"):
         return None
     if kind == "python":
@@ -122,7 +122,7 @@ class Saved:
                 whole.append(path)
         for (key, name), texts in diffs.items():
             self._patch(key, name, f"{key}-{name}.diff", "".join(texts))
-        if together := "".join(text for (key, _), texts in diffs.items() if key == "package" for text in texts):
+        if together := "".join(text for (key, __), texts in diffs.items() if key == "package" for text in texts):
             write_file(self.folder / "site-packages.diff", together)
         if whole:
             self._lines.append(f"no patch can hold these, so they are only under files/:\n{summary(whole)}")

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from typing import TypeVar
+
+T = TypeVar("T")
+
 
 class GpurigError(Exception):
     """A failure that is not a bug in gpurig, in words that a user can act on."""
@@ -29,3 +33,10 @@ class GpurigError(Exception):
 
 class InputError(GpurigError):
     """A file, variable or argument is wrong. The command exits with 2."""
+
+
+def certain(value: T | None) -> T:
+    """A value that only a bug in gpurig could leave None."""
+    if value is None:
+        raise AssertionError("a value that must be known by now is missing")
+    return value

@@ -19,6 +19,11 @@ def digest(value: Any, length: int = 12) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:length]
 
 
+def expanded(path: str | os.PathLike[str]) -> Path:
+    """With `~` as the shell reads it. Path.expanduser raises an error for `~name` where there is no such user."""
+    return Path(os.path.expanduser(path))
+
+
 def sha256_file(path: str | Path) -> str:
     hasher = hashlib.sha256()
     with open(path, "rb") as stream:
@@ -80,7 +85,7 @@ def remove_tree(path: Path) -> None:
     if not path.is_dir() or path.is_symlink():
         path.unlink(missing_ok=True)
         return
-    for folder, _, _ in os.walk(path):
+    for folder, __, __ in os.walk(path):
         if not os.access(folder, os.W_OK):
             os.chmod(folder, stat.S_IRWXU)
     shutil.rmtree(path)

@@ -49,4 +49,4 @@ def download_hint(output: str) -> str:
 
 
 def is_download_hint(hint: str) -> bool:
-    return hint in (_DEFAULT, *(text for _, text in (*_LOCAL, *_REMOTE)))
+    return hint in (_DEFAULT, *(text for __, text in (*_LOCAL, *_REMOTE)))

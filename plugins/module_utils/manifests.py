@@ -71,7 +71,9 @@ def read_all(prefix: Path) -> dict[str, Manifest]:
 
 
 def write(prefix: Path, manifest: Manifest) -> None:
-    write_json(_path(prefix, manifest.unit), {"format": STATE_FORMAT, "unit": asdict(manifest.unit), "files": manifest.files})
+    write_json(
+        _path(prefix, manifest.unit), {"format": STATE_FORMAT, "unit": asdict(manifest.unit), "files": manifest.files}
+    )
 
 
 def forget(prefix: Path, unit: Unit) -> None:
@@ -149,7 +151,7 @@ def seal(
     with ThreadPoolExecutor(threads) as pool:
         batches = pool.map(lambda start: [look(path) for path in wanted[start::threads]], range(threads))
         looked = [(path, found, shared) for batch in batches for path, found, shared in batch if found]
-    files = {path: found for path, found, _ in looked}
+    files = {path: found for path, found, __ in looked}
     shared_files = {path: found for path, found, shared in looked if shared}
     damaged = [path for path, found in shared_files.items() if path in first and first[path][2] != found[2]]
     damaged += [path for path in first if path not in files and path not in skipped]

@@ -33,14 +33,19 @@ def process_identity(pid: int) -> str | None:
     return None if fields[0] == "Z" else f"{socket.gethostname()} {pid} {fields[19]} {boot}"
 
 
+def _is_running(identity: str, pid: int) -> bool:
+    """Only the last word of a lock's identity, the boot id, may be cut short."""
+    now = process_identity(pid) or ""
+    return now.startswith(identity) and now.split()[:3] == identity.split()[:3]
+
+
 def holder(path: Path) -> str | None:
     """Who holds the lock, or None if nobody who is alive does."""
     try:
         identity = os.readlink(path)
         age = time.time() - path.lstat().st_mtime
         host, pid = identity.split()[:2]
-        local = host == socket.gethostname()
-        alive = (process_identity(int(pid)) or "").startswith(identity) if local else age < _SILENT_SECONDS
+        alive = _is_running(identity, int(pid)) if host == socket.gethostname() else age < _SILENT_SECONDS
     except (OSError, ValueError):
         return None
     return f"process {pid} on {host}" if alive else None
@@ -72,7 +77,7 @@ def try_hold(path: Path) -> Iterator[bool]:
     """Hold the lock for the block if it is free now, and say whether it was."""
     path.parent.mkdir(parents=True, exist_ok=True)
     identity = (process_identity(os.getpid()) or "")[:-_BOOT_ID_TAIL] or f"{socket.gethostname()} {os.getpid()}"
-    if not any(_take(path, identity) for _ in range(3)):
+    if not any(_take(path, identity) for __ in range(3)):
         yield False
         return
     done = threading.Event()

@@ -117,7 +117,7 @@ class Network:
 
     def addresses(self, label: str) -> list[str]:
         """Where `label` is served, in order. `pytorch/cu126` is a folder of each `pytorch` mirror."""
-        kind, _, folder = label.partition("/")
+        kind, __, folder = label.partition("/")
         listed = self.mirrors.get(label) or self.mirrors.get(kind)
         if not listed and kind == "index":
             hint = f"give its address as `indexes: {{{folder}: URL}}` in `gpurig_mirrors`"
@@ -135,7 +135,7 @@ class Network:
 
     def netrc(self, url: str) -> str:
         """The login for `url` as a .netrc file, for a tool that would record a signed address."""
-        user, _, password = map(unquote, (self._login(url) or "").partition(":"))
+        user, __, password = map(unquote, (self._login(url) or "").partition(":"))
         quoted = [json.dumps(word, ensure_ascii=False) for word in (user, password)]
         return f"machine {urlsplit(url).hostname} login {quoted[0]} password {quoted[1]}\n" if user else ""
 

@@ -57,7 +57,7 @@ class Originals:
         return any(path not in self.found for path in paths)
 
     def _take(self, stamps: Mapping[str, Stamp], prefix: Path) -> None:
-        for path, (_, time, content) in stamps.items():
+        for path, (__, time, content) in stamps.items():
             if path in self.found:
                 continue
             # A conda package for any Python keeps its files under a bare site-packages.

@@ -49,7 +49,7 @@ def _apply_diff(patch: Mapping[str, Any], folder: Path, git: str) -> list[Path]:
 
     def git_apply(*options: str) -> subprocess.CompletedProcess[bytes]:
         argv = [git, "apply", "--whitespace=nowarn", *options, "-"]
-        return subprocess.run(argv, input=patch["diff"].encode(), cwd=folder, env=env, capture_output=True)
+        return subprocess.run(argv, input=patch["diff"].encode(), cwd=folder, env=env, capture_output=True, check=False)
 
     if git_apply("--reverse", "--check").returncode != 0 and (result := git_apply()).returncode != 0:
         raise _mismatch(patch, result.stderr.decode(errors="replace"))

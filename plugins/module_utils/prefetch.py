@@ -3,6 +3,7 @@
 It is only ever ahead of the roles. Whatever it fails to get, the role that needs it fetches, and reports.
 """
 
+# It runs as a program of its own, with no AnsibleModule. pylint: disable=ansible-bad-function
 from __future__ import annotations
 
 import contextlib

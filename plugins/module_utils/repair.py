@@ -78,7 +78,7 @@ def _sharers(root: Root, prefix: Path, paths: Collection[str]) -> Iterator[tuple
     names = {os.path.basename(path) for path in paths}
     tops = (root.path / "generations", root.path / "toolchains", root.cache("uv"), root.cache("conda"))
     for top in tops if shared else ():
-        for parent, _, files in os.walk(top):
+        for parent, __, files in os.walk(top):
             for place in (Path(parent, name) for name in names.intersection(files)):
                 status = place.lstat()
                 if (path := shared.get((status.st_dev, status.st_ino))) and place != prefix / path:

@@ -9,7 +9,7 @@ from pathlib import Path
 from . import bytecode, dists, manifests, mutex, uv
 from .context import Change, Context
 from .errors import GpurigError
-from .files import scratch, write_file
+from .files import expanded, scratch, write_file
 from .git import Git, checkout_name
 from .inbox import Inbox
 from .units import Entry, lacks, note_missing, source_unit
@@ -21,7 +21,7 @@ _NEVER_COPIED = {"__pycache__", ".venv", "wandb", "node_modules"}
 
 def folder_of(context: Context, entry: Entry) -> Path:
     if entry.get("path"):
-        return Path(entry["path"]).expanduser()
+        return expanded(entry["path"])
     return context.root.src / context.lock["stack"] / checkout_name(entry)
 
 

@@ -8,7 +8,7 @@ short_description: Write an environment's activation and pip settings
 version_added: 0.1.0
 description:
   - Writes activate.sh, conda's hooks, the .pth files and pip.conf. A file that a person edited is left alone.
-author: The gpurig contributors
+author: The gpurig contributors (!UNKNOWN)
 extends_documentation_fragment:
   - gpurig.lab.host
   - gpurig.lab.host.lock

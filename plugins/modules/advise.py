@@ -5,7 +5,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: advise
 short_description: Word the part of a fix that depends on the host
-version_added: 0.2.0
+version_added: 0.1.0
 description:
   - Used by C(gpurig doctor --log FILE -l HOST). It reads the host through its sh alone, and changes nothing.
 options:
@@ -17,7 +17,7 @@ options:
   versions:
     description: The versions of python, torch, vllm, sglang and flash-attn that the log showed.
     type: dict
-author: The gpurig contributors
+author: The gpurig contributors (!UNKNOWN)
 """
 
 EXAMPLES = r"""

@@ -8,7 +8,7 @@ short_description: List or cancel the unfinished builds of CUDA extensions
 version_added: 0.1.0
 description:
   - A cancelled build keeps its finished units, and the next apply goes on from them.
-author: The gpurig contributors
+author: The gpurig contributors (!UNKNOWN)
 extends_documentation_fragment:
   - gpurig.lab.host
 options:

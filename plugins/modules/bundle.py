@@ -9,7 +9,7 @@ version_added: 0.1.0
 description:
   - Locks each stack, and puts its tools, packages, wheels, sources, models and datasets into C(gpurig_bundle).
   - Files that are already there are verified, and fetched again only if they are damaged.
-author: The gpurig contributors
+author: The gpurig contributors (!UNKNOWN)
 options:
   stacks:
     description: Names of shipped stacks, or paths of stack files. The default is C(gpurig_stacks).

@@ -5,10 +5,10 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: clean
 short_description: Free old generations, caches and build folders
-version_added: 0.2.0
+version_added: 0.1.0
 description:
   - Keeps the current generation and the one before, any in use or with edits, and all that is not gpurig's.
-author: The gpurig contributors
+author: The gpurig contributors (!UNKNOWN)
 extends_documentation_fragment:
   - gpurig.lab.host
 options:

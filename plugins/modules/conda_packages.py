@@ -8,7 +8,7 @@ short_description: Install a role's conda packages from a lock
 version_added: 0.1.0
 description:
   - Installs exact files by hash with micromamba. It resolves nothing and reads no C(.condarc).
-author: The gpurig contributors
+author: The gpurig contributors (!UNKNOWN)
 extends_documentation_fragment:
   - gpurig.lab.host
   - gpurig.lab.host.lock

@@ -13,7 +13,7 @@ options:
   prefix:
     description: The environment whose Python runs the preparation steps. Needed only for those.
     type: path
-author: The gpurig contributors
+author: The gpurig contributors (!UNKNOWN)
 extends_documentation_fragment:
   - gpurig.lab.host
   - gpurig.lab.host.lock

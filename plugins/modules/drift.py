@@ -9,7 +9,7 @@ version_added: 0.1.0
 description:
   - Compares the host with its stacks and with its last apply. It writes nothing, and needs no package source.
   - With C(gpurig_deep), every file is hashed. M(gpurig.lab.drift_report) shows the findings.
-author: The gpurig contributors
+author: The gpurig contributors (!UNKNOWN)
 options:
   stacks:
     description: Shipped stacks' names, or files. By default C(gpurig_stacks).

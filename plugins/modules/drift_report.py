@@ -9,7 +9,7 @@ version_added: 0.1.0
 description:
   - Shows each finding with its fix, and fails if C(gpurig_acknowledged) does not cover them all.
   - With C(gpurig_report_only) it returns the findings under C(gpurig), and they do not fail it.
-author: The gpurig contributors
+author: The gpurig contributors (!UNKNOWN)
 options:
   examined:
     description: The C(examined) of M(gpurig.lab.drift) for every host that was reached, by the host's name.

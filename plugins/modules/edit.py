@@ -8,7 +8,7 @@ short_description: Give packages of an installed stack private, writable files
 version_added: 0.1.0
 description:
   - A generation shares its files with others and with the cache. After this, an edit reaches only the current one.
-author: The gpurig contributors
+author: The gpurig contributors (!UNKNOWN)
 extends_documentation_fragment:
   - gpurig.lab.host
 options:

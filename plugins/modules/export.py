@@ -8,7 +8,7 @@ short_description: Give a host's stacks as requirements.txt and environment.yml
 version_added: 0.1.0
 description:
   - Locks each stack if need be, and returns the text of both files as C(gpurig.stacks.NAME.texts).
-author: The gpurig contributors
+author: The gpurig contributors (!UNKNOWN)
 options:
   stacks:
     description: Names of shipped stacks, or paths of stack files. The default is C(gpurig_stacks).

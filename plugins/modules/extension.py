@@ -9,7 +9,7 @@ version_added: 0.1.0
 description:
   - Takes each from the lab's wheel store, else from a prebuilt wheel that really fits, else builds it.
   - A build is a detached job. The action plugin follows it, and hands the wheel to other hosts of the same kind.
-author: The gpurig contributors
+author: The gpurig contributors (!UNKNOWN)
 extends_documentation_fragment:
   - gpurig.lab.host
   - gpurig.lab.host.lock

@@ -9,7 +9,7 @@ version_added: 0.1.0
 description:
   - V(open) returns the prefix to fill for the lock, after checking the space and whose stack it is.
   - V(current) makes that prefix current by one rename, if the whole lock is there and no check failed.
-author: The gpurig contributors
+author: The gpurig contributors (!UNKNOWN)
 extends_documentation_fragment:
   - gpurig.lab.host
   - gpurig.lab.host.lock

@@ -9,7 +9,7 @@ version_added: 0.1.0
 description:
   - Sets the fact C(gpurig_facts). It needs no root and writes nothing.
   - A broken or hung driver does not fail the task. It shows in C(gpurig_facts.gpu_status).
-author: The gpurig contributors
+author: The gpurig contributors (!UNKNOWN)
 options:
   root:
     description:

@@ -8,7 +8,7 @@ short_description: Download a lock's models
 version_added: 0.1.0
 description:
   - Keeps each model under the root at its locked revision. A model that is whole costs no network.
-author: The gpurig contributors
+author: The gpurig contributors (!UNKNOWN)
 extends_documentation_fragment:
   - gpurig.lab.host
   - gpurig.lab.host.lock

@@ -8,7 +8,7 @@ short_description: Make a stack from a file of pip or conda, or from an environm
 version_added: 0.1.0
 description:
   - Returns the stack file's text as C(gpurig.stacks.NAME.text). It changes nothing on the host.
-author: The gpurig contributors
+author: The gpurig contributors (!UNKNOWN)
 options:
   file:
     description: A requirements file or an environment.yml on the controller.

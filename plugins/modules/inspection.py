@@ -5,11 +5,11 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: inspection
 short_description: Name what is wrong with an existing Python environment
-version_added: 0.2.0
+version_added: 0.1.0
 description:
   - Judges the environment's binaries, versions and imports against the host. It changes nothing, and needs no network.
   - A finding does not fail the task.
-author: The gpurig contributors
+author: The gpurig contributors (!UNKNOWN)
 options:
   python:
     description: The path on the host of a Python 3.8 or newer, or of its environment.

@@ -8,7 +8,7 @@ short_description: Install NVIDIA's archives from a lock
 version_added: 0.1.0
 description:
   - Unpacks the toolkit that conda-forge lacks, and cuDNN, into the prefix.
-author: The gpurig contributors
+author: The gpurig contributors (!UNKNOWN)
 extends_documentation_fragment:
   - gpurig.lab.host
   - gpurig.lab.host.lock

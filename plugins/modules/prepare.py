@@ -8,7 +8,7 @@ short_description: Find the work that a host's stacks need
 version_added: 0.1.0
 description:
   - Probes, plans, locks and compares. It returns the stacks that need work as C(pending).
-author: The gpurig contributors
+author: The gpurig contributors (!UNKNOWN)
 options:
   stacks:
     description: Names of shipped stacks, or paths of stack files. The default is C(gpurig_stacks).

@@ -8,7 +8,7 @@ short_description: Read the facts of a host that may have no Python
 version_added: 0.1.0
 description:
   - Sets C(gpurig_facts) as M(gpurig.lab.gpu_facts) does, through the host's sh alone.
-author: The gpurig contributors
+author: The gpurig contributors (!UNKNOWN)
 """
 
 EXAMPLES = r"""

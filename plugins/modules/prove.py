@@ -8,7 +8,7 @@ short_description: Run a role's checks that are due
 version_added: 0.1.0
 description:
   - A check is due if it has never run, failed last time, or was not_run and can run now.
-author: The gpurig contributors
+author: The gpurig contributors (!UNKNOWN)
 extends_documentation_fragment:
   - gpurig.lab.host
   - gpurig.lab.host.lock

@@ -9,7 +9,7 @@ version_added: 0.1.0
 description:
   - Installs the dependency closure of the role's own package by hash with uv, and resolves nothing.
   - V(packages) installs all that is still missing.
-author: The gpurig contributors
+author: The gpurig contributors (!UNKNOWN)
 extends_documentation_fragment:
   - gpurig.lab.host
   - gpurig.lab.host.lock

@@ -5,10 +5,10 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: ray_cluster
 short_description: One step of starting, showing or stopping a Ray cluster
-version_added: 0.2.0
+version_added: 0.1.0
 description:
   - The steps of a start build on each other's results on all hosts, so use it through the role C(gpurig.lab.ray).
-author: The gpurig contributors
+author: The gpurig contributors (!UNKNOWN)
 extends_documentation_fragment:
   - gpurig.lab.host
 options:

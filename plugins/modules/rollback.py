@@ -5,12 +5,12 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: rollback
 short_description: List a stack's generations, go back to an earlier one, or end the hold
-version_added: 0.2.0
+version_added: 0.1.0
 description:
   - Works on each stack in C(gpurig_stacks), and needs no package source.
   - The earlier generation is compared with its lock and passes its checks before the link moves.
   - Applies then keep it, until the stack's lock changes or the hold is released.
-author: The gpurig contributors
+author: The gpurig contributors (!UNKNOWN)
 extends_documentation_fragment:
   - gpurig.lab.host
 options:

@@ -8,7 +8,7 @@ short_description: Start, resume, list, follow or stop training runs
 version_added: 0.1.0
 description:
   - A run is one of a stack's C(runs). It is detached, takes only idle cards, and has its own folder under C(ROOT/runs).
-author: The gpurig contributors
+author: The gpurig contributors (!UNKNOWN)
 extends_documentation_fragment:
   - gpurig.lab.host
 options:

@@ -5,11 +5,11 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: shared_root
 short_description: Record a host among those that use a root
-version_added: 0.2.0
+version_added: 0.1.0
 description:
   - M(gpurig.lab.prepare) calls it before an apply, so that hosts which share a root agree on one lock for each stack.
   - As a task it takes only O(note), and ends that apply.
-author: The gpurig contributors
+author: The gpurig contributors (!UNKNOWN)
 extends_documentation_fragment:
   - gpurig.lab.host
 options:
@@ -67,12 +67,14 @@ def main() -> None:
         "claims": {"type": "dict", "default": {}},
         "seen": {"type": "list", "elements": "str", "default": []},
     }
-    module = AnsibleModule(options)
+    module = AnsibleModule(options, supports_check_mode=True)
 
     def step(context: Context, result: dict[str, Any]) -> dict[str, Any]:
         name, claims, seen, note = (module.params[key] for key in ("name", "claims", "seen", "note"))
-        joined = sharing.join(context.root, name, claims, seen, note, context.settings.get("by"))
-        sharing.choose_jit_folder(context.root, module.params["jit_folder"])
+        joined = not context.check_mode
+        if joined:
+            joined = sharing.join(context.root, name, claims, seen, note, context.settings.get("by"))
+            sharing.choose_jit_folder(context.root, module.params["jit_folder"])
         return {"changed": False, "joined": joined, "hosts": sharing.hosts(context.root)}
 
     respond(module, step)

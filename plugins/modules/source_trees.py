@@ -8,7 +8,7 @@ short_description: Check out and install a lock's sources
 version_added: 0.1.0
 description:
   - Each commit gets a checkout of its own, which is never reset or deleted. A C(path) source is never written to.
-author: The gpurig contributors
+author: The gpurig contributors (!UNKNOWN)
 extends_documentation_fragment:
   - gpurig.lab.host
   - gpurig.lab.host.lock

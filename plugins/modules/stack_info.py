@@ -8,7 +8,7 @@ short_description: Compare installed stacks with their own locks
 version_added: 0.1.0
 description:
   - Looks at every file of each stack's current generation, and writes nothing.
-author: The gpurig contributors
+author: The gpurig contributors (!UNKNOWN)
 extends_documentation_fragment:
   - gpurig.lab.host
 options:

@@ -5,10 +5,10 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: testinfra_target
 short_description: Prepare a host for gpurig's testinfra checks
-version_added: 0.2.0
+version_added: 0.1.0
 description:
   - Reports what the inventory wants of the host, and leaves an SSH connection to it open for the checks.
-author: The gpurig contributors
+author: The gpurig contributors (!UNKNOWN)
 options:
   sockets:
     description: A private folder on the controller, for the connections' sockets.

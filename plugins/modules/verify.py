@@ -8,7 +8,7 @@ short_description: Run every check of the host's stacks again
 version_added: 0.1.0
 description:
   - Checks the current generation of each stack in C(gpurig_stacks), or with O(python) any existing interpreter.
-author: The gpurig contributors
+author: The gpurig contributors (!UNKNOWN)
 extends_documentation_fragment:
   - gpurig.lab.host
 options:

@@ -16,7 +16,9 @@ from ansible.utils.display import Display
 
 from ..module_utils import space
 from ..module_utils.errors import GpurigError, InputError
+from ..module_utils.files import expanded
 from ..module_utils.trouble import KILLED, KILLED_CODES, KILLED_HINT
+from . import libraries  # noqa: F401
 from .host_code import HostCode
 from .lock.store import read_lock
 from .planning import Report
@@ -187,7 +189,7 @@ class Action(ActionBase):
         inventory_dir = Path(folder) if folder and Path(folder).is_dir() else None
         for name in ("gpurig_hardware", "gpurig_bundle"):
             if inventory_dir and given.get(name) and isinstance(given[name], str):
-                given[name] = str(inventory_dir / Path(given[name]).expanduser())
+                given[name] = str(inventory_dir / expanded(given[name]))
         # The role's default for `stacks` knows only the lower-case name.
         is_respelt = self._spellings.get("gpurig_stacks", "gpurig_stacks") != "gpurig_stacks"
         if self.arguments.get("stacks") or not (self.arguments.get("stacks") is None or is_respelt):
@@ -219,7 +221,7 @@ class ModuleAction(Action):
     def lock(self) -> dict[str, Any]:
         if not self.arguments.get("lock"):
             raise InputError(f"{self.MODULE} needs `lock`", hint="give the path of a file made by `gpurig lock`")
-        return read_lock(Path(self.arguments["lock"]).expanduser())
+        return read_lock(expanded(self.arguments["lock"]))
 
     def call(self) -> dict[str, Any]:
         return self.session.call(self.MODULE, self.arguments, self.lock)

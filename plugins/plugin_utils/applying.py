@@ -42,8 +42,7 @@ def _lives(process: str) -> bool:
 
 def _preparing_path(session: Session, inventory: Path | None) -> Path:
     """Machines behind different addresses can have one hostname, so the inventory's name for it counts too."""
-    assert session.facts
-    host = digest([str(inventory and inventory.resolve()), session.host.name, session.facts["hostname"], session.root])
+    host = digest([str(inventory and inventory.resolve()), session.host.name, session.probed["hostname"], session.root])
     # Not TMPDIR, which cron does not share with a login.
     return Path("/tmp", f"gpurig-{os.getuid()}-preparing-{host}")
 
@@ -59,8 +58,7 @@ def preparing(session: Session, inventory: Path | None = None) -> Iterator[None]
 
 def accept_machine(session: Session, installed: Mapping[str, Any]) -> list[str]:
     """Make the machine as it is now the baseline for drift, and return notes. An unchanged one costs no command."""
-    facts = session.facts
-    assert facts
+    facts = session.probed
     before = next((info.get("baseline") for info in installed.values()), None)
     now = baseline.of(facts, before)
     if now == before or not session.has_runtime:

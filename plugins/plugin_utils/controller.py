@@ -14,7 +14,7 @@ import certifi
 from filelock import FileLock
 
 from ..module_utils.errors import InputError
-from ..module_utils.files import digest, scratch
+from ..module_utils.files import digest, expanded, scratch
 from ..module_utils.network import DEFAULT, Network, merge_certificates
 from ..module_utils.process import Outcome, run
 from .settings import Mirrors, Settings
@@ -50,7 +50,7 @@ class Controller:
         mirrors = settings.controller_mirrors or settings.mirrors
         if settings.controller_mirrors is None and not host_is_local:
             mirrors = mirrors.model_copy(update={"proxy": None, "no_proxy": None})
-        elif mirrors.ca_file and not Path(mirrors.ca_file).expanduser().is_file():
+        elif mirrors.ca_file and not expanded(mirrors.ca_file).is_file():
             raise InputError(f"there is no CA file {mirrors.ca_file}", hint="correct `ca_file` in the mirror settings")
         return cls(mirrors, settings.env, hf_token(settings), say=say)
 
@@ -67,7 +67,7 @@ class Controller:
         return Network.of({**self.mirrors.public(), "env": self.env}, secrets, bundle)
 
     def wheel_store(self, settings: Settings) -> Path:
-        return Path(settings.wheel_store).expanduser() if settings.wheel_store else self.cache / "wheels"
+        return expanded(settings.wheel_store) if settings.wheel_store else self.cache / "wheels"
 
     def environment(self, url: str = DEFAULT) -> dict[str, str]:
         home = self.cache / "home"

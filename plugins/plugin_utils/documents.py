@@ -100,7 +100,7 @@ class Document:
         if kind == "missing":
             return self.error(location, f"`{name}` is missing", f"add `{location[-1]}:` with a value")
         if kind == "value_error":
-            problem, _, hint = str(fault["ctx"]["error"]).partition("; ")
+            problem, __, hint = str(fault["ctx"]["error"]).partition("; ")
             return self.error(location, f"{name}: {problem}", hint)
         wanted = _WANTED.get(kind) or fault["msg"].removeprefix("Input should be ")
         return self.error(location, f"{name}: {fault['input']!r:.80} cannot stand here", f"write {wanted}")
@@ -181,9 +181,13 @@ def compose(text: str, origin: str) -> yaml.Node | None:
 
 
 def read_document(path: Path) -> Document:
+    return parse_document(read_text(path)[0], str(path))
+
+
+def parse_document(text: str, origin: str) -> Document:
     """Scalars stay text, so `3.10` and `530.30` keep their zeros. The schema converts them."""
-    reader = _Reader(str(path))
-    node = compose(read_text(path)[0], str(path))
+    reader = _Reader(origin)
+    node = compose(text, origin)
     reader.document.data = {} if node is None else reader.convert(node, ())
     reader.document.lines.setdefault((), 1)
     return reader.document

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, PositiveInt
 
+from ..module_utils.files import expanded
 from ..module_utils.probe.cards import capability_of
 from .documents import Document, Location, Model, read_document
 from .planner.model import Card, Hardware
@@ -70,7 +71,7 @@ def _plain(value: Any) -> Any:
 def read_hardware(value: str | Path | Mapping[str, Any]) -> Hardware:
     """From a YAML or JSON file, or from a mapping. Raises InputError."""
     if isinstance(value, str | Path):
-        document = read_document(Path(value).expanduser())
+        document = read_document(expanded(value))
     else:
         document = Document("gpurig_hardware", _plain(value))
     declared = document.parse(DeclaredHardware)

@@ -18,6 +18,7 @@ from pathlib import Path
 from shlex import join
 from typing import Any
 
+from ..module_utils.errors import certain
 from .remote import Shell
 
 _PLUGINS = Path(__file__).parents[1]
@@ -55,9 +56,7 @@ for other in target.parent.iterdir():
 
 
 def _ansible() -> Path:
-    spec = importlib.util.find_spec("ansible")
-    assert spec and spec.origin
-    return Path(spec.origin).parent
+    return Path(certain(certain(importlib.util.find_spec("ansible")).origin)).parent
 
 
 @cache
@@ -103,7 +102,7 @@ class HostCode:
         """The module's result, or None if it has not started. The arguments are in no process list."""
         data = json.dumps({"ANSIBLE_MODULE_ARGS": arguments}).encode()
         code, output = self.host.shell(join([self.python, "-c", _CALL, self.folder, module]), data)
-        _, started, said = output.partition(f"\n{_RESULT}\n")
+        __, started, said = output.partition(f"\n{_RESULT}\n")
         if not started:
             return None
         for line in said.splitlines():

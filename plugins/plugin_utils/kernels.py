@@ -45,7 +45,7 @@ def kernels_for(selection: Kernels, configs: Mapping[str, Config]) -> dict[str, 
         for model, config in configs.items():
             head_dims |= _head_dims(model, config)
             dtypes |= _dtypes(config)
-    sections = [section for config in configs.values() for _, section in _sections(config)]
+    sections = [section for config in configs.values() for __, section in _sections(config)]
     features = {name: any(section.get(key) for section in sections for key in keys) for name, keys in _FEATURES.items()}
     for section in sections:
         features["alibi"] |= section.get("position_embedding_type") == "alibi" or section.get("model_type") == "bloom"
@@ -64,7 +64,7 @@ def _first(section: Config, keys: tuple[str, ...]) -> Any:
 
 
 def _is_count(value: Any) -> bool:
-    return type(value) is int and value > 0
+    return isinstance(value, int) and not isinstance(value, bool) and value > 0
 
 
 def _head_dim(section: Config) -> int | None:
@@ -87,7 +87,7 @@ def _head_dims(model: str, config: Config) -> set[int]:
         if size := _head_dim(section):
             found.add(size)
         elif _first(section, _HEADS) or (
-            _TOWER.fullmatch(name) and not any(_head_dim(inner) for _, inner in _sections(section))
+            _TOWER.fullmatch(name) and not any(_head_dim(inner) for __, inner in _sections(section))
         ):
             # A config may leave out what equals the defaults of its class, and only transformers knows those.
             raise cannot_tell(f"{name or 'the top level'} of its config.json gives no head dimension")
@@ -98,6 +98,6 @@ def _head_dims(model: str, config: Config) -> set[int]:
 
 
 def _dtypes(config: Config) -> set[str]:
-    named = {str(_first(section, ("dtype", "torch_dtype"))) for _, section in _sections(config)}
+    named = {str(_first(section, ("dtype", "torch_dtype"))) for __, section in _sections(config)}
     # A float32 model reaches flash-attn only under mixed precision, which may be of either kind.
     return {_DTYPES[name] for name in named if name in _DTYPES} or set(_DTYPES.values())

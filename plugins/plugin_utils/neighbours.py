@@ -34,13 +34,8 @@ class Neighbours:
     claims: dict[str, Any] = field(default_factory=dict)
 
     @property
-    def _facts(self) -> Facts:
-        assert self.session.facts
-        return self.session.facts
-
-    @property
     def _peers(self) -> list[sharing.Record]:
-        return sharing.peers(self.records, self.session.host.name, self._facts["hostname"])
+        return sharing.peers(self.records, self.session.host.name, self.session.probed["hostname"])
 
     @property
     def _own(self) -> sharing.Record:
@@ -103,7 +98,7 @@ class Neighbours:
     def is_recorded(self) -> bool:
         own = self._own
         same_claims = all(own["stacks"].get(stack) == claim for stack, claim in self.claims.items())
-        return same_claims and (own.get("hostname") == self._facts["hostname"] or not any(self.claims.values()))
+        return same_claims and (own.get("hostname") == self.session.probed["hostname"] or not any(self.claims.values()))
 
     def join(self, note: str | None, jit_folder: str | None) -> bool:
         """Record the claims. False if another host came first with another lock: choose again, by the new records."""

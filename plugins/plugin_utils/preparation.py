@@ -65,7 +65,8 @@ class Preparation:
         if not self.check_mode and not report["errors"]:
             self.notes += applying.accept_machine(self.session, installed)
         self.notes += self._neighbours.notes()
-        return report | ({"shares_root_with": names} if (names := self._neighbours.names) else {})
+        names = self._neighbours.names
+        return report | ({"shares_root_with": names} if names else {})
 
     @property
     def note(self) -> str | None:
@@ -73,16 +74,14 @@ class Preparation:
         return neighbours.note_name(self.run_id, self.session.host.name) if self.pending else None
 
     def _join(self, jit_folder: str | None) -> bool:
-        assert self.session.facts
-        wanted = self.jit_dir or neighbours.local_jit_folder(self.session.facts, jit_folder)
+        wanted = self.jit_dir or neighbours.local_jit_folder(self.session.probed, jit_folder)
         is_recorded = not self.pending and self._neighbours.is_recorded() and wanted == jit_folder
         return (
             self.check_mode or not self.session.has_runtime or is_recorded or self._neighbours.join(self.note, wanted)
         )
 
     def _hardware(self) -> Hardware:
-        name, facts = self.session.host.name, self.session.facts
-        assert facts
+        name, facts = self.session.host.name, self.session.probed
         if declared := survey.declared_hardware(self.project.settings):
             survey.require_true_declaration(name, declared, facts)
             return declared
@@ -99,12 +98,11 @@ class Preparation:
         known = [path.stem for each in stacks for path in self._store(each).files()]
         arguments = {"stacks": [each.stack.name for each in stacks], "known_locks": known}
         return self.session.must_call(
-            "stack_info", arguments, facts=self.session.facts, deep=self.project.settings.repair
+            "stack_info", arguments, facts=self.session.probed, deep=self.project.settings.repair
         )
 
     def _select(self, loaded: LoadedStack, hardware: Hardware, info: Mapping[str, Any]) -> Selection:
-        host, facts, settings = self.session.host, self.session.facts, self.project.settings
-        assert facts
+        host, facts, settings = self.session.host, self.session.probed, self.project.settings
         if settings.hardware is None and (fault := survey.driver_fault(host.name, facts)):
             if not info.get("variant") or settings.upgrade:
                 raise fault
@@ -153,7 +151,9 @@ class Preparation:
         roles, switch = roles_for(chosen.lock, self.tags, self.skipped_tags)
         known = {**self.session.known, "indexes": {name: index.url for name, index in loaded.stack.indexes.items()}}
         work = {"name": name, "lock": str(chosen.path), "owner": self.project.owner(loaded), "host": known}
-        self.pending.append({**work, "roles": roles, "base": [each for each in roles if each in BASE], "switch": switch})
+        self.pending.append(
+            {**work, "roles": roles, "base": [each for each in roles if each in BASE], "switch": switch}
+        )
         return entry
 
 

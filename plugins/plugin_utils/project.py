@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ..module_utils.errors import InputError
+from ..module_utils.files import expanded
 from .controller import default_lock_dir
 from .settings import Settings
 from .stack.load import LoadedStack, load_stack
@@ -42,12 +43,12 @@ class Project:
     def _home_of(self, loaded: LoadedStack) -> Path | None:
         # A bundle's copy of a stack is like a shipped one: the next bundle may lie elsewhere, and has the same owner.
         bundle = self.settings.bundle
-        is_bundled = bundle and loaded.path.is_relative_to(Path(bundle).expanduser().resolve())
+        is_bundled = bundle and loaded.path.is_relative_to(expanded(bundle).resolve())
         return self.inventory_dir if loaded.is_shipped or is_bundled else loaded.path.parent
 
     def lock_folder(self, loaded: LoadedStack) -> Path:
         if self.settings.lock_dir:
-            return (self.inventory_dir or Path.cwd()) / Path(self.settings.lock_dir).expanduser()
+            return (self.inventory_dir or Path.cwd()) / expanded(self.settings.lock_dir)
         home = self._home_of(loaded)
         return home / LOCK_FOLDER if home else default_lock_dir()
 

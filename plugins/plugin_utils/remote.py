@@ -43,7 +43,9 @@ class ThisMachine:
         self._say = say
 
     def shell(self, command: str, data: bytes = b"") -> tuple[int, str]:
-        done = subprocess.run(["/bin/sh", "-c", command], input=data, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        done = subprocess.run(
+            ["/bin/sh", "-c", command], input=data, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False
+        )
         return done.returncode, done.stdout.decode(errors="replace")
 
     def say(self, message: str) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils import inbox, space
-from ..module_utils.errors import GpurigError
+from ..module_utils.errors import GpurigError, certain
 from ..module_utils.probe.facts import Facts, RootFacts
 from . import survey, tools
 from .bootstrap import bootstrap, missing_tools
@@ -48,9 +48,13 @@ class Session:
         return str(self.known["root"])
 
     @property
+    def probed(self) -> Facts:
+        """The facts of a session that `open` made."""
+        return certain(self.facts)
+
+    @property
     def root_facts(self) -> RootFacts:
-        assert self.facts and self.facts["root"]
-        return self.facts["root"]
+        return certain(self.probed["root"])
 
     @property
     def has_runtime(self) -> bool:

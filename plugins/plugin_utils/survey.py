@@ -74,7 +74,7 @@ def usable_root(name: str, facts: Facts, was_chosen: bool) -> RootFacts:
     try:
         checked_root(root["path"])
     except ValueError as error:
-        problem, _, fix = str(error).partition("; ")
+        problem, __, fix = str(error).partition("; ")
         raise InputError(problem, hint=f"{hint}: {fix}") from None
     return root
 

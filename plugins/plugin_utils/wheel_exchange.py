@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 import time
 import uuid
 from collections.abc import Callable, Mapping, Sequence
@@ -34,6 +35,16 @@ def _progress(name: str, state: Mapping[str, Any]) -> str:
     left = state.get("seconds_left")
     eta = "" if left is None else f", about {max(1, round(left / 60))} min left"
     return f"building {name}: {state['units_done']} of {state['units_total']} units{eta}"
+
+
+def _drop_greeting(wheel: Path) -> None:
+    """A shell that prints text breaks sftp. Ansible then uses a pipe, and that text comes before the zip file."""
+    with wheel.open("rb") as stream:
+        if (start := stream.read(1 << 20).find(b"PK\x03\x04")) > 0:
+            stream.seek(start)
+            wheel.unlink()
+            with wheel.open("wb") as rest:
+                shutil.copyfileobj(stream, rest)
 
 
 @dataclass
@@ -129,7 +140,10 @@ class Exchange:
             record = state["record"]
             with scratch(folder, ".pull") as work:
                 self.session.host.pull(state["wheel"], work / "wheel")
+                _drop_greeting(work / "wheel")
                 if sha256_file(work / "wheel") == record["sha256"]:
                     (work / "wheel").replace(folder / Path(record["file"]).name)
                     write_json(folder / "record.json", record)
+                else:
+                    self._say(f"the wheel of {self.name} arrived damaged, so other hosts must build their own")
         return state

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from ansible_collections.gpurig.lab.plugins.module_utils.errors import InputError
+from ansible_collections.gpurig.lab.plugins.module_utils.files import expanded
 from ansible_collections.gpurig.lab.plugins.plugin_utils import planning, survey
 from ansible_collections.gpurig.lab.plugins.plugin_utils.stack import edit
 from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.load import find_stack
@@ -81,7 +82,7 @@ def verify(
     call = Call.of(stack, options, local=python is not None, full=full)
     if python is not None:
         is_path = call.is_local and "/" in os.fspath(python)
-        call.variables["gpurig_python"] = str(Path(python).expanduser().absolute()) if is_path else os.fspath(python)
+        call.variables["gpurig_python"] = str(expanded(python).absolute()) if is_path else os.fspath(python)
     result = call.run("verify")
     return _testinfra.add_checks(call, result) if testinfra else result
 

@@ -6,10 +6,10 @@ import json
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, TypedDict
 
 from ansible_collections.gpurig.lab.plugins.module_utils.errors import GpurigError, InputError
+from ansible_collections.gpurig.lab.plugins.module_utils.files import expanded
 from ansible_collections.gpurig.lab.plugins.plugin_utils.project import Project
 from ansible_collections.gpurig.lab.plugins.plugin_utils.remote import ThisMachine
 from ansible_collections.gpurig.lab.plugins.plugin_utils.settings import read_settings
@@ -52,9 +52,7 @@ class Call:
         if root is not None:
             variables["root"] = os.path.abspath(os.path.expanduser(root)) if is_local else os.fspath(root)
         if hardware is not None:
-            variables["hardware"] = (
-                hardware if isinstance(hardware, Mapping) else str(Path(hardware).expanduser().absolute())
-            )
+            variables["hardware"] = hardware if isinstance(hardware, Mapping) else str(expanded(hardware).absolute())
         if stack is not None:
             variables["stacks"] = [str(find_stack(os.fspath(stack)))]
         call = cls(options, is_local, {f"gpurig_{name}": value for name, value in variables.items() if value})
@@ -74,7 +72,7 @@ class Call:
         listed = [inventory] if isinstance(inventory, str | os.PathLike) else inventory or []
         sources = [os.fspath(source) for source in listed]
         for source in sources:
-            if "," not in source and not Path(source).expanduser().exists():
+            if "," not in source and not expanded(source).exists():
                 raise InputError(
                     f"there is no inventory {source}", hint="check the path; a list of hosts needs a comma"
                 )

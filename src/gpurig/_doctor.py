@@ -7,10 +7,10 @@ import zlib
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from importlib import import_module
-from pathlib import Path
 from typing import IO, Any, Unpack, overload
 
 from ansible_collections.gpurig.lab.plugins.module_utils.errors import GpurigError, InputError
+from ansible_collections.gpurig.lab.plugins.module_utils.files import expanded
 from ansible_collections.gpurig.lab.plugins.plugin_utils import survey
 from ansible_collections.gpurig.lab.plugins.plugin_utils.diagnosis import Diagnosis, Setting, diagnose
 from ansible_collections.gpurig.lab.plugins.plugin_utils.diagnosis.advice import advise
@@ -26,6 +26,8 @@ from ._results import Result
 def doctor(log: StrPath | IO[bytes], **options: Unpack[Options]) -> Diagnosis: ...
 @overload
 def doctor(*, python: StrPath, **options: Unpack[Options]) -> Result: ...
+
+
 def doctor(
     log: StrPath | IO[bytes] | None = None, *, python: StrPath | None = None, **options: Unpack[Options]
 ) -> Diagnosis | Result:
@@ -47,7 +49,7 @@ def doctor(
 def _read(log: StrPath | IO[bytes]) -> Diagnosis:
     is_path = isinstance(log, str | os.PathLike)
     try:
-        with Path(log).expanduser().open("rb") if isinstance(log, str | os.PathLike) else nullcontext(log) as stream:
+        with expanded(log).open("rb") if isinstance(log, str | os.PathLike) else nullcontext(log) as stream:
             return diagnose(stream)
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or str(error)

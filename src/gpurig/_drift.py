@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Unpack
 
 from ansible_collections.gpurig.lab.plugins.module_utils.errors import InputError
+from ansible_collections.gpurig.lab.plugins.module_utils.files import expanded
 
 from ._call import Call, Options, StrPath
 from ._results import Result
@@ -24,7 +24,7 @@ def drift(
     # Imported here, since the page's package runs drift checks itself.
     from ._fleet import page
 
-    page.require_replaceable(path := Path(html).expanduser())
+    page.require_replaceable(path := expanded(html))
     page.write_result(result := call.run("drift"), path)
     return result
 

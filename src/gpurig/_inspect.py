@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Unpack
 
 from ansible_collections.gpurig.lab.plugins.module_utils.errors import InputError
+from ansible_collections.gpurig.lab.plugins.module_utils.files import expanded
 from ansible_collections.gpurig.lab.plugins.plugin_utils import inspection
 
 from ._call import Call, Options, StrPath
@@ -20,7 +21,7 @@ def inspect(python: StrPath, *, timeout: float | None = None, **options: Unpack[
         raise InputError("the inspection needs an interpreter, and a timeout above 0", hint="give `which python`")
     call = Call.of(None, options, local=True, import_timeout=timeout)
     if call.is_local and ("/" in given or Path(given).exists()):
-        given = str(Path(given).expanduser().absolute())
+        given = str(expanded(given).absolute())
         if not Path(given).exists():
             raise InputError(f"there is no {given}", hint="give the path of a Python, or of its environment")
     call.variables["gpurig_python"] = given

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from ansible_collections.gpurig.lab.plugins.module_utils.errors import GpurigError, InputError
-from ansible_collections.gpurig.lab.plugins.module_utils.files import digest, write_file
+from ansible_collections.gpurig.lab.plugins.module_utils.files import digest, expanded, write_file
 
 from ._call import Call, Options, StrPath
 from ._results import Result
@@ -26,15 +26,15 @@ def export(
 
     call = Call.of(stack, options, no_hashes=not hashes)
     result = call.run_here_or("export", lambda here: export_stacks(here, call.project, hashes))
-    exported = [(host, entry, entry.pop("texts")) for host, _, entry in _entries(result) if "texts" in entry]
+    exported = [(host, entry, entry.pop("texts")) for host, __, entry in _entries(result) if "texts" in entry]
     folders: dict[str, str] = {}
     for host, entry, texts in exported:
         # Hosts that share a lock may still differ in their mirrors.
         name = Path(entry["lock"]).stem
         folders.setdefault(digest(texts), f"{name}@{host.replace('/', '_')}" if name in folders.values() else name)
     files: dict[Path, str] = {}
-    for _, entry, texts in exported:
-        folder = Path(output).expanduser().absolute() / (folders[digest(texts)] if len(folders) > 1 else "")
+    for __, entry, texts in exported:
+        folder = expanded(output).absolute() / (folders[digest(texts)] if len(folders) > 1 else "")
         files |= {folder / name: text for name, text in texts.items()}
         entry["files"] = [str(folder / name) for name in texts]
     try:
@@ -66,12 +66,12 @@ def import_stack(
     from ansible_collections.gpurig.lab.plugins.plugin_utils.interchange import steps
 
     def target(stack: str) -> Path:
-        path = Path(output or ".").expanduser().absolute()
+        path = expanded(output or ".").absolute()
         return path / f"{stack}.yml" if path.is_dir() else path
 
-    if (name or (output and not Path(output).expanduser().is_dir())) and os.path.lexists(target(name or "")):
+    if (name or (output and not expanded(output).is_dir())) and os.path.lexists(target(name or "")):
         raise _taken(target(name or ""))
-    here = Path(source).expanduser().absolute()
+    here = expanded(source).absolute()
     call = Call.of(None, options, local=True)
     if here.is_file() and not (here.parent.name == "bin" and here.name.startswith("python")):
         origin = {"file": str(here)}
@@ -80,7 +80,7 @@ def import_stack(
     asked: dict[str, Any] = {key: value for key, value in {**origin, "name": name, "python": python}.items() if value}
     call.variables["gpurig_import"] = asked = {**asked, "trial": trial}
     result = call.run_here_or("import_stack", lambda machine: steps.import_stack(machine, call.project, **asked))
-    for _, stack, entry in _entries(result):
+    for __, stack, entry in _entries(result):
         path = target(stack)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -6,6 +6,7 @@ This file is run by its path: importing gpurig would load the collection before 
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import signal
@@ -15,6 +16,8 @@ from pathlib import Path
 
 
 def main() -> None:
+    # Imports make many objects and little garbage, and each collection in a worker copies the pages that it touches.
+    gc.set_threshold(50_000)
     request = json.loads(Path(sys.argv[1]).read_text())
     os.environ.clear()
     os.environ.update(request["env"])
@@ -23,7 +26,7 @@ def main() -> None:
     folder = next((each for each in scripts if (each / "ansible").is_file()), scripts[0])
     sys.argv = [str(folder / "ansible-playbook"), *request["arguments"]]
     # The terminal closes when gpurig ends. On SIGTERM, unlike SIGHUP, Ansible takes its workers with it.
-    signal.signal(signal.SIGHUP, lambda *_: os.kill(os.getpid(), signal.SIGTERM))
+    signal.signal(signal.SIGHUP, lambda *__: os.kill(os.getpid(), signal.SIGTERM))
 
     from ansible import constants
     from ansible.cli.playbook import main as ansible_playbook

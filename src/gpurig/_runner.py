@@ -16,7 +16,6 @@ from typing import Any
 from ansible_collections.gpurig.lab.plugins.module_utils import errors
 from ansible_collections.gpurig.lab.plugins.module_utils.errors import GpurigError, InputError
 from ansible_collections.gpurig.lab.plugins.module_utils.trouble import KILLED_HINT
-from ansible_collections.gpurig.lab.plugins.module_utils.verification import grade
 from ansible_collections.gpurig.lab.plugins.plugin_utils.remote import PROGRESS_MARK
 
 from ._results import HostResult, Result
@@ -97,6 +96,8 @@ class Collector:
                 new = {check["name"] for check in entry["checks"]}
                 entry["checks"][:0] = [check for check in known.get("checks", ()) if check["name"] not in new]
                 if known.get("verified") and any(check["name"].startswith("run-") for check in entry["checks"]):
+                    from ansible_collections.gpurig.lab.plugins.module_utils.verification import grade
+
                     entry["verified"] = grade(entry["checks"])
             known.update(entry)
         self.files.update(report.get("files", {}))
@@ -142,7 +143,7 @@ def run_playbook(name: str, arguments: Sequence[str], progress: Progress, verbos
         }
         request = {"env": env, "arguments": [*arguments, str(playbook)], "collections": str(COLLECTIONS)}
         threading.Thread(target=pipe.write_text, args=(json.dumps(request),), daemon=True).start()
-        _, code = ansible_runner.Runner(config, event_handler=collector).run()
+        __, code = ansible_runner.Runner(config, event_handler=collector).run()
     # A process that a signal has ended has no exit code.
     if not collector.finished and (code is None or any("found in a dead state" in each for each in collector.output)):
         raise GpurigError("Ansible stopped early", "one of its processes on this machine was killed", KILLED_HINT)

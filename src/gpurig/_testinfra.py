@@ -57,7 +57,9 @@ def connected(call: Call) -> Iterator[list[Target]]:
             yield targets
         finally:
             for socket in Path(folder).iterdir():
-                subprocess.run(["ssh", *SSH_OPTIONS, "-S", str(socket), "-O", "exit", "host"], capture_output=True)
+                subprocess.run(
+                    ["ssh", *SSH_OPTIONS, "-S", str(socket), "-O", "exit", "host"], capture_output=True, check=False
+                )
 
 
 def _run(targets: Sequence[Target]) -> dict[str, list[CheckResult]]:
@@ -70,6 +72,7 @@ def _run(targets: Sequence[Target]) -> dict[str, list[CheckResult]]:
             env={**env, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
             capture_output=True,
             text=True,
+            check=False,
         )
         if done.returncode not in (0, 1) or not answer.exists():
             raise GpurigError("pytest stopped early", (done.stdout + done.stderr)[-1500:])

@@ -27,7 +27,7 @@ def test_two_applies_at_once(trial):
     hosts = trial.use(2)
     command = [BIN / "gpurig", "apply", *lab.save(), "--json"]
     with ThreadPoolExecutor() as pool:
-        both = list(pool.map(lambda _: call(command, lab.folder, lab.env), range(2)))
+        both = list(pool.map(lambda __: call(command, lab.folder, lab.env), range(2)))
     for host in hosts:
         assert len({each.hosts[host.name]["stacks"][NAME]["generation"] for each in both}) == 1
     trial.judge(both[0])

@@ -145,7 +145,7 @@ def test_checkouts_models_and_datasets(lab, server):
 
         server.run(work + "test -f out.pt && rm -rf $PWD")
         lab.variables["gpurig_env"] = {**lab.variables["gpurig_env"], "NEW": "1"}
-        assert {kind for kind, _ in kinds()} == {"source_missing", "settings"}
+        assert {kind for kind, __ in kinds()} == {"source_missing", "settings"}
         lab.apply()
         drift(lab, code=0)
 

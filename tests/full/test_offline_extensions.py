@@ -92,7 +92,7 @@ def test_one_offline_host_compiles_and_a_bundle_carries_its_wheel(tmp_path, inde
     controller = session.controller.with_indexes({"lab": [index.url]})
     added = Writer(controller, tmp_path / "bundle", [session.wheel_store]).add(load_stack("quickstart"), lock)
     index.requests.clear()
-    second, _, state = obtain("second", bundle=str(tmp_path / "bundle"))
+    second, __, state = obtain("second", bundle=str(tmp_path / "bundle"))
     assert second.installed == first.installed and not added["warnings"] and not index.requests
     assert (
         second.said[0] == "receiving the wheel of demo from the bundle"

@@ -71,7 +71,9 @@ class Bench:
 
     def run(self, arguments, **env):
         options = {"cwd": self.cwd, "env": {**self.env, **env}, "stderr": subprocess.STDOUT, "timeout": 3600}
-        ended = subprocess.run([self.python, *arguments], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, **options)
+        ended = subprocess.run(
+            [self.python, *arguments], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=False, **options
+        )
         return ended.returncode, ended.stdout.decode()
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from ansible_collections.gpurig.lab.plugins.module_utils import mutex, probe
-from ansible_collections.gpurig.lab.plugins.module_utils.checks import Subject, catalogue, run_check
+from ansible_collections.gpurig.lab.plugins.module_utils.checks import Subject, catalogue, run_check, run_checks
 
 pytestmark = pytest.mark.gpu
 
@@ -71,6 +71,12 @@ def detail_of(check, subject, status="passed"):
 )
 def test_an_existing_interpreter_passes(subject, found, name, measured):
     assert measured in detail_of(found[name], subject)
+
+
+def test_checks_that_run_ahead_keep_no_card_from_the_others(subject, found):
+    base = [check for check in found.values() if check.role in ("conda_env", "cuda_toolkit", "torch")]
+    results = run_checks(base, dataclasses.replace(subject, at_once=3))
+    assert [(each["name"], each["status"]) for each in results] == [(check.name, "passed") for check in base], results
 
 
 def test_fsdp_takes_a_step(subject, facts):

@@ -1,4 +1,4 @@
-"""`gpurig probe` and `gpurig verify --python` on this machine's real GPUs."""
+"""`gpurig probe`, `verify --python` and `doctor --python` on this machine's real GPUs."""
 
 import json
 import os
@@ -30,3 +30,10 @@ def test_verify_passes_the_gpu_checks_of_an_existing_interpreter():
     statuses = {check["name"]: check["status"] for check in entry["checks"]}
     print(json.dumps(entry, indent=1))
     assert {statuses[name] for name in ("torch", "gpu_matmul", "gpu_bf16", "gpu_triton", "gpu_nccl")} == {"passed"}
+
+
+def test_the_inspection_finds_the_driver_and_the_kernels_fit_for_the_cards():
+    host = gpurig.doctor(python=PYTHON)["hosts"]["localhost"]
+    print(json.dumps(host, indent=1))
+    statuses = {check["name"]: check["status"] for check in host["checks"]}
+    assert [statuses[name] for name in ("driver", "kernels", "imports")] == ["passed"] * 3

@@ -32,8 +32,8 @@ def python(code, site=None):
     return subprocess.run([PYTHON, "-c", code], env=env, capture_output=True, text=True, check=False)
 
 
-def check(site, name, kernels=KERNELS, before=""):
-    params = json.dumps({"version": VERSION, "kernels": kernels})
+def check(site, name, before="", **more):
+    params = json.dumps({"version": VERSION, "kernels": KERNELS, **more})
     call = f"import json; print({name}(json.loads({params!r})))"
     return python("\n".join([inspect.getsource(flash_attn_checks), before, call]), site)
 

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import tarfile
 
+from tests.support.damage import NOISE, start_up_file
 from tests.support.extensions import twin_of, until, wheel_for_newer_glibc
 from tests.support.lab import BIN, CHECKOUT, ROOT, RTX_3090, Lab, in_stack
 from tests.support.mirrors import Static, make_git_repo
@@ -92,7 +93,8 @@ def test_one_host_builds_through_every_interruption_and_the_other_receives(clust
         before = finished_units(host)
         host.reboot()
 
-        both = lab.apply()
+        with start_up_file(host, NOISE), start_up_file(second, NOISE):
+            both = lab.apply()
     assert "needs GLIBC_2.32, and this host has glibc 2.31" in both.stderr
     [record] = (json.loads(path.read_text()) for path in host.path(f"{ROOT}/wheels").glob("tiny-cuda-*/record.json"))
     assert len(record["build"]["units"]) == 4

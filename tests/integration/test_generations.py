@@ -167,7 +167,7 @@ def test_tags_only_fill_the_candidate_and_two_applies_may_meet(lab, server, inde
 
     command = lab.playbook_command()
     with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda _: call(command, CHECKOUT, lab.env), range(2)))
+        list(pool.map(lambda __: call(command, CHECKOUT, lab.env), range(2)))
     assert version_in(server, name) == "1"
     assert list(server.path(f"{ROOT}/generations/{name}").iterdir()) == [candidate]
 

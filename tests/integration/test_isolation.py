@@ -84,7 +84,7 @@ def test_every_way_of_starting_gives_the_same_settings(account):
 def test_deactivation_gives_the_shell_back(account, shell):
     show = "env | grep -v ^_= | sort; echo ---"
     script = f"set -eu; export {HOSTILE}; {show}; . {ENV}/activate.sh; . {ENV}/activate.sh; gpurig_deactivate; {show}"
-    before, after, _ = account.host.run(shell, input=script).stdout.partition("\n")[2].split("---\n")
+    before, after, __ = account.host.run(shell, input=script).stdout.partition("\n")[2].split("---\n")
     assert before == after
 
 

@@ -36,13 +36,14 @@ class Shelf:
     def publish(self, name, version, **options):
         self.index.files.append(make_wheel(self.folder / "wheels", name, version, **options))
 
-    def select(self, hardware=RTX_3090, variant=None, upgrade=None, **keys):
+    def select(self, hardware=None, variant=None, upgrade=None, **keys):
         (path := self.folder / "stack.yml").write_text(json.dumps({"name": "s", "python": "3.10", **keys}))
         controller = Controller(
             Mirrors.model_validate(self.mirrors), {"UV_HTTP_RETRIES": "0"}, cache=state_dir() / "controller"
         )
         store = LockStore(self.folder / ".locks", load_stack(path), controller)
-        return store.select(Applicant("node1", read_hardware(hardware), variant), write=True, upgrade=upgrade)
+        host = Applicant("node1", read_hardware(hardware or RTX_3090), variant)
+        return store.select(host, write=True, upgrade=upgrade)
 
     def pins(self, **keys):
         return {each["name"]: each["version"] for each in self.select(**keys).lock["python"]}
@@ -92,6 +93,20 @@ def test_an_edit_moves_only_the_pins_that_must_move(shelf):
         shelf.publish(name, "2")
     shelf.publish("c", "1", requires=["b>=2"])
     assert shelf.pins(packages=["a", "b", "c"]) == {**before, "b": "2", "c": "1"}
+
+
+def test_an_added_package_costs_no_question_about_the_others_and_is_never_stale(shelf):
+    for name in ("a", "b", "c"):
+        shelf.publish(name, "1")
+    shelf.pins(packages=["a", "c"])
+    before = shelf.pins(packages=["a"])
+    shelf.publish("c", "2")
+    shelf.publish("d", "1", requires=["c"])
+    shelf.index.requests.clear()
+    assert shelf.pins(packages=["a", "d"]) == {**before, "c": "2", "d": "1"}
+    assert set(shelf.index.paths("/simple/*")) == {"/simple/c/", "/simple/d/"}
+    shelf.publish("a", "2", requires=["b"])
+    assert shelf.pins(packages=["a>=2", "d"]) == {**before, "a": "2", "b": "1", "c": "2", "d": "1"}
 
 
 def test_as_of_governs_only_what_is_unpinned_and_is_never_ignored(shelf, tmp_path):

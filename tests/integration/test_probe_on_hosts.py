@@ -23,7 +23,9 @@ def probe(host, root=None):
 
 
 def after(setup, text, before=()):
-    done = subprocess.run([*before, "sh", "-ec", setup], input=text, capture_output=True, text=True, timeout=120)
+    done = subprocess.run(
+        [*before, "sh", "-ec", setup], input=text, capture_output=True, text=True, timeout=120, check=False
+    )
     assert done.returncode == 0, done.stderr
     return parse(done.stdout)
 

@@ -71,5 +71,7 @@ def test_a_run_is_detached_followed_stopped_and_keeps_its_secrets(lab, server):
 
     said = "".join(each.output for each in (refused, started, stopped, followed)) + processes
     places = [lab.folder, *map(server.path, (f"{ROOT}/runs", f"{ROOT}/logs", f"{ROOT}/tmp", server.home, "/tmp"))]
-    found = subprocess.run(["grep", "-rlF", "-e", TOKEN, "-e", KEY, *places], capture_output=True, text=True)
+    found = subprocess.run(
+        ["grep", "-rlF", "-e", TOKEN, "-e", KEY, *places], capture_output=True, text=True, check=False
+    )
     assert TOKEN not in said and KEY not in said and (found.returncode, found.stdout) == (1, "")

@@ -21,7 +21,9 @@ def host():
 
 def ssh(config, *words, before=(), env=None):
     argv = [*before, "ssh", "-F", config, *words]
-    return subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, env=env, timeout=60)
+    return subprocess.run(
+        argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, env=env, timeout=60, check=False
+    )
 
 
 def test_the_host_is_a_bare_account(host):

@@ -21,7 +21,7 @@ def install(tmp_path):
         argv = [find_uv_bin(), "pip", "install", "--no-config", "--no-cache", "--python", sys.executable]
         argv += ["--target", tmp_path / "site", *words]
         env |= {"PATH": os.environ["PATH"], "HOME": str(tmp_path)}
-        return subprocess.run(argv, env=env, capture_output=True, text=True, timeout=300)
+        return subprocess.run(argv, env=env, capture_output=True, text=True, timeout=300, check=False)
 
     return run
 

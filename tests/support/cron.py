@@ -28,7 +28,7 @@ class Crontab:
         self.path = f"{self.command.parent}:{os.environ['PATH']}"
 
     def read(self):
-        return subprocess.run([self.command, "-l"], capture_output=True).stdout
+        return subprocess.run([self.command, "-l"], capture_output=True, check=False).stdout
 
     def write(self, table):
         subprocess.run([self.command, "-"], input=table, check=True)
@@ -38,7 +38,9 @@ def as_cron(entry, home):
     """Run an entry as cron does: up to its first bare %, through sh, with cron's own few variables."""
     command = entry.split(None, 5)[5].replace("\\%", "\0").partition("%")[0].replace("\0", "%")
     env = {"HOME": str(home), "LOGNAME": "root", "PATH": "/usr/bin:/bin", "SHELL": "/bin/sh"}
-    return subprocess.run(["/bin/sh", "-c", command], env=env, cwd=home, stdin=subprocess.DEVNULL).returncode
+    return subprocess.run(
+        ["/bin/sh", "-c", command], env=env, cwd=home, stdin=subprocess.DEVNULL, check=False
+    ).returncode
 
 
 class Webhook(Server):

@@ -111,7 +111,9 @@ def free_port():
 def _call(argv, *, check=True, **options):
     if "input" not in options:
         options["stdin"] = subprocess.DEVNULL
-    done = subprocess.run([str(word) for word in argv], capture_output=True, text=True, errors="replace", **options)
+    done = subprocess.run(
+        [str(word) for word in argv], capture_output=True, text=True, errors="replace", check=False, **options
+    )
     if check and done.returncode:
         raise RuntimeError(f"{argv[-1]!r} ended with {done.returncode}\n{done.stdout[-4000:]}\n{done.stderr[-4000:]}")
     return done
@@ -212,7 +214,7 @@ class Host:
             self._rootfs = Path(f"/proc/{self._mounts.pid}/root{self._folder.resolve()}/rootfs")
             self._furnish()
             self._boot_on_free_port()
-            cleanup.callback(lambda: self._init.end())
+            cleanup.callback(self._halt)
             self.as_root("chpasswd -c SHA512", input=f"{USER}:{self.password}\n")
             self.config = ssh_config([self], self._folder / "ssh_config")
             self._cleanup = cleanup.pop_all()
@@ -220,6 +222,9 @@ class Host:
 
     def __exit__(self, *error):
         self._cleanup.close()
+
+    def _halt(self):
+        self._init.end()
 
     def _furnish(self):
         self.key = self._folder / "user_key"
@@ -242,7 +247,7 @@ class Host:
 
     def _boot_on_free_port(self):
         # Another process can take the port between our look and sshd's bind.
-        for _ in range(3):
+        for __ in range(3):
             self.port = free_port()
             self.write("/etc/ssh/sshd_config", _SSHD_CONFIG.format(port=self.port, user=USER), owner="root")
             if self._boot():

@@ -61,7 +61,7 @@ class Finished:
 def call(argv, cwd, env, code=0):
     argv = [str(word) for word in argv]
     process = subprocess.run(
-        argv, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=7200
+        argv, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=7200, check=False
     )
     finished = Finished(process)
     assert code is None or finished.code == code, f"{argv} ended with {finished.code}:\n{finished.output[-9000:]}"

@@ -55,7 +55,7 @@ def _page(links):
 
 
 def _release(path):
-    name, version, *_ = (parse_wheel_filename if path.suffix == ".whl" else parse_sdist_filename)(path.name)
+    name, version, *__ = (parse_wheel_filename if path.suffix == ".whl" else parse_sdist_filename)(path.name)
     return name, str(version)
 
 
@@ -103,7 +103,7 @@ class PythonIndex(Server):
 
     def answer(self, request):
         files = {path.name: path for path in map(Path, self.files)}
-        area, _, name = request.path.strip("/").partition("/")
+        area, __, name = request.path.strip("/").partition("/")
         if area == "files" and name in files:
             return file_reply(files[name], request)
         if self.flat or area != "simple":
@@ -124,7 +124,9 @@ class PythonIndex(Server):
 @functools.cache
 def _default_address(kind):
     # In a child, because importing pip changes logging and warnings, and py-rattler can crash at interpreter exit.
-    done = subprocess.run([sys.executable, "-u", "-c", _DEFAULT_ADDRESS[kind]], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-u", "-c", _DEFAULT_ADDRESS[kind]], capture_output=True, text=True, check=False
+    )
     if not done.stdout.strip():
         raise RuntimeError(f"cannot learn the default address for {kind}:\n{done.stderr}")
     return done.stdout.strip().rstrip("/")
@@ -153,7 +155,7 @@ class Relay(Server):
         self._upstreams = {self.prefix: _default_address(self.kind)}
 
     def answer(self, request):
-        area, _, rest = request.path[1:].partition("/")
+        area, __, rest = request.path[1:].partition("/")
         if f"/{area}" not in self._upstreams or ".." in rest.split("/"):
             return Reply(404)
         undated_conda = self.kind == "conda" and not self.dates and "repodata" in rest

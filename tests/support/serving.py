@@ -72,7 +72,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     do_HEAD = do_POST = do_CONNECT = do_GET
 
-    def log_message(self, *_):
+    def log_message(self, *__):
         pass
 
 

@@ -20,7 +20,14 @@ SEED = os.environ.get("GPURIG_FAULT_SEED") or "1"
 PREPARE, BOOTSTRAP = "Probe, plan, lock and compare", "setting up gpurig's tools"
 CONDA, PIP = "Install Python and the stack's conda packages", "Install pip"
 MODELS, WHEELS, SWITCH = "Download the models", "Install the remaining packages", "Switch to the generation"
-LIGHT_STEPS = (PREPARE, "Open a generation", "Write the activation", "Check conda_env", "Run the stack's checks", SWITCH)
+LIGHT_STEPS = (
+    PREPARE,
+    "Open a generation",
+    "Write the activation",
+    "Check conda",
+    "Run the stack's checks",
+    SWITCH,
+)
 STEPS = (BOOTSTRAP, CONDA, PIP, MODELS, WHEELS, *LIGHT_STEPS)
 KILLED = "[Kk]illed|was lost|cannot reach"
 
@@ -109,7 +116,7 @@ class Apply:
         with self.process.stderr as lines:
             for line in lines:
                 self._lines.append(line)
-                name, _, said = line.partition(": ")
+                name, __, said = line.partition(": ")
                 step = next((each for each in STEPS if said.startswith(each)), None)
                 if step and name in self.courses and step != self.courses[name].step:
                     self.courses[name].enter(step)

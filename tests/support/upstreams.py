@@ -101,6 +101,6 @@ def _git(tree, *arguments):
 
 
 def _run(argv, cwd, env):
-    result = subprocess.run(argv, cwd=cwd, env=env, capture_output=True, text=True)
+    result = subprocess.run(argv, cwd=cwd, env=env, capture_output=True, text=True, check=False)
     assert result.returncode == 0, f"{argv} failed:\n{result.stdout}{result.stderr}"
     return result.stdout.strip()

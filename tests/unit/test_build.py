@@ -280,7 +280,7 @@ def test_a_job_that_is_always_killed_is_not_started_for_ever(host):
     host.start_and_hold()
     space = host.space
     with pytest.raises(GpurigError, match="keeps being killed"):
-        for _ in range(5):
+        for __ in range(5):
             os.kill(host.job_pid(), signal.SIGKILL)
             until(lambda: not space.is_running())
             host.advance(wait=0)

@@ -27,7 +27,7 @@ def test_vllm_fails_with_transformers_5_and_with_another_torch(tmp_path):
         subprocess.run([find_uv_bin(), "venv", "--python", sys.executable, prefix], check=True)
         library, tokenizer = after_installing("vllm==0.11.0", "transformers<5")
         assert library.startswith("passed") and tokenizer.startswith("passed")
-        _, tokenizer = after_installing("transformers>=5")
+        __, tokenizer = after_installing("transformers>=5")
         assert tokenizer.startswith("failed") and "all_special_tokens_extended" in tokenizer
-        library, _ = after_installing("torch==2.9.1")
+        library, __ = after_installing("torch==2.9.1")
         assert library.startswith("failed") and "_ZN" in library

@@ -64,7 +64,7 @@ def env(tmp_path):
 def looks(monkeypatch):
     """The facts that each look at the GPUs gives. The last one stays."""
     queue = [host()]
-    monkeypatch.setattr(probe, "collect", lambda **_: queue.pop(0) if len(queue) > 1 else queue[0])
+    monkeypatch.setattr(probe, "collect", lambda **__: queue.pop(0) if len(queue) > 1 else queue[0])
     return queue
 
 
@@ -111,9 +111,20 @@ def test_only_an_explicit_result_passes(env, code, expected):
 
 def test_a_hang_fails_and_takes_its_children_along(env):
     code = "import subprocess; child = subprocess.Popen(['sleep', '600']); print(child.pid); child.wait()"
-    said, _, child = env.run(env.own(python=code, timeout=2)).rpartition(" ")
+    said, __, child = env.run(env.own(python=code, timeout=2)).rpartition(" ")
     assert said == "failed: no result within 2 s; last output:"
     assert mutex.process_identity(int(child)) is None
+
+
+@pytest.mark.parametrize(("role", "statuses"), [("torch", ["passed"] * 2), ("packages", ["failed", "passed"])])
+def test_the_base_roles_checks_run_side_by_side_and_a_stacks_own_in_turn(env, tmp_path, role, statuses):
+    def meeting(own, other):
+        code = f"import os, time\nos.mkdir('{tmp_path / own}')\n"
+        code += f"while not os.path.exists('{tmp_path / other}'): time.sleep(0.05)"
+        return dataclasses.replace(env.own(own, python=code, timeout=60 if role == "torch" else 2), role=role)
+
+    results = run_checks([meeting("a", "b"), meeting("b", "a")], dataclasses.replace(env.subject, at_once=2))
+    assert [(each["name"], each["status"]) for each in results] == list(zip("ab", statuses, strict=True))
 
 
 def test_a_missing_interpreter_fails(env):
@@ -166,7 +177,7 @@ def test_a_gpu_check_gets_leased_idle_cards_by_uuid(env, looks):
 )
 def test_an_engine_gets_an_index_only_if_it_names_the_leased_card(env, looks, monkeypatch, cuda_sees, expected):
     looks[:] = [host(gpu(0, processes=1), gpu(1))]
-    monkeypatch.setattr(runner, "ask", lambda *_: [cuda_sees])
+    monkeypatch.setattr(runner, "ask", lambda *__: [cuda_sees])
     env.plan["vllm"] = {"version": "0.11.0"}
     code = "import os; print(os.environ['CUDA_VISIBLE_DEVICES'], os.environ['CUDA_DEVICE_ORDER'])"
     assert env.run(env.own(python=code, gpus=1)) == expected

@@ -111,7 +111,7 @@ def test_all_that_gpurig_did_not_create_stays(history):
         (lambda prefix: write_into(prefix / SITE / "demo/__init__.py", "mine"), "demo/__init__.py was edited"),
         (lambda prefix: (prefix / SITE / "six-1.dist-info").mkdir(), "six==1 was installed by hand"),
         (lambda prefix: write_file(prefix / "share/best.pt", "mine"), "did not put there: share/best.pt"),
-        (lambda prefix: (prefix.parents[2] / "envs/old").symlink_to(prefix), "envs/old points to it"),
+        (lambda prefix: os.symlink(prefix, prefix.parents[2] / "envs/old"), "envs/old points to it"),
     ],
 )
 def test_a_generation_with_someones_work_stays_with_its_packages(history, change, said):

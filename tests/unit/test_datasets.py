@@ -177,9 +177,9 @@ def test_each_bad_line_is_named_by_its_number(tmp_path, skip_bad):
         (line(image=None), "`image` must be a file's name"),
         (line(id="last"), None),
     ]
-    answer = run_step(vlm_r1, tmp_path, {"x.jsonl": b"\n".join(text for text, _ in lines)}, skip_bad=skip_bad)
+    answer = run_step(vlm_r1, tmp_path, {"x.jsonl": b"\n".join(text for text, __ in lines)}, skip_bad=skip_bad)
     told = answer["notes"][0].splitlines()[1:] if skip_bad else answer["cause"].splitlines()
-    expected = [f"{tmp_path}/x.jsonl:{number}: {problem}" for number, (_, problem) in enumerate(lines, 1) if problem]
+    expected = [f"{tmp_path}/x.jsonl:{number}: {problem}" for number, (__, problem) in enumerate(lines, 1) if problem]
     assert [each[: len(start)] for each, start in zip(told, expected, strict=True)] == expected
     with (tmp_path / "out/train.jsonl").open(encoding="ascii") as stream:
         assert [json.loads(each)["id"] for each in stream] == ["猫\u2028", "last"]

@@ -18,7 +18,7 @@ def test_a_daemon_that_ignores_sigterm_is_ended_and_a_stranger_is_not():
         said = subprocess.run([sys.executable, "-c", _FAMILY], capture_output=True, text=True, check=True).stdout
         assert (said, stranger.poll()) == ("1 [] []\n", None)
         [identity] = descendants.identities([stranger.pid])
-        host, pid, _, boot = identity.split()
+        host, pid, __, boot = identity.split()
         assert descendants.end_recorded([f"{host} {pid} 1 {boot}"]) == [] and stranger.poll() is None
         assert descendants.end_recorded([identity]) == [] and stranger.wait() == -15
 

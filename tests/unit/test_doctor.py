@@ -33,7 +33,7 @@ NAMES = ("zhangsan", "lisi", "wangwu", "10.1.2.3", "lab-gpu07", "secret-project"
 def doctor(tmp_path):
     def run(*arguments, log=""):
         options = {"cwd": tmp_path, "env": environment(tmp_path), "capture_output": True, "text": True}
-        return subprocess.run([BIN / "gpurig", "doctor", *arguments], input=log, **options)
+        return subprocess.run([BIN / "gpurig", "doctor", *arguments], input=log, check=False, **options)
 
     return run
 

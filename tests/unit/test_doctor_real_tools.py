@@ -22,7 +22,9 @@ LOCAL = ["--no-index", "--find-links=."]
 def cause_of(tmp_path):
     def run(*argv):
         env = {"PATH": os.defpath, "HOME": str(tmp_path), "PIP_CONFIG_FILE": os.devnull, "UV_HTTP_RETRIES": "0"}
-        done = subprocess.run(argv, cwd=tmp_path, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        done = subprocess.run(
+            argv, cwd=tmp_path, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False
+        )
         found = diagnose_text(done.stdout)["findings"]
         assert done.returncode and found, done.stdout
         return found[0]["code"]

@@ -45,7 +45,7 @@ def test_torchs_build_and_the_users_mirrors(lock, tmp_path):
     next(entry for entry in lock["python"] if entry["name"] == "torch").update(
         version="2.8.0+cu126", index="pytorch/cu126"
     )
-    files, _ = export(lock, {"pypi": ["default", "https://second.invalid"]})
+    files, __ = export(lock, {"pypi": ["default", "https://second.invalid"]})
     assert pip_lines(files)[0] == "--extra-index-url https://download.pytorch.org/whl/cu126"
     assert "second.invalid" not in str(files)
     for name, text in files.items():
@@ -54,7 +54,7 @@ def test_torchs_build_and_the_users_mirrors(lock, tmp_path):
         assert (stack["python"], stack["torch"]) == ("3.10", {"version": "2.8.0", "cuda": "cu126"})
         assert "trl==0.24.0" in stack["packages"] and not stack["conda_packages"]
 
-    files, _ = export(lock, {label: [f"https://{label}.invalid"] for label in ("pypi", "pytorch", "conda")})
+    files, __ = export(lock, {label: [f"https://{label}.invalid"] for label in ("pypi", "pytorch", "conda")})
     assert pip_lines(files)[:3] == [
         "--index-url https://pypi.invalid",
         "--extra-index-url https://pytorch.invalid/cu126",
@@ -72,7 +72,7 @@ def test_an_extension_is_a_wheel_or_a_second_step(lock):
     assert missing[0].startswith("flash-attn")
 
     lock["extensions"] = [FLASH | {"candidates": [{"github": WHEEL}]}]
-    files, _ = export(lock, {"github": ["https://github.invalid"]})
+    files, __ = export(lock, {"github": ["https://github.invalid"]})
     assert pip_lines(files)[-1] == f"flash-attn @ https://github.invalid/{WHEEL}"
     assert "--hash" not in str(files) and "- hashes:" in files["requirements.txt"]
 
@@ -87,7 +87,7 @@ def test_sources_and_what_cannot_be_expressed(lock):
     ]
     lock["overrides"] = [{"package": "numpy==2.2.6", "reason": "one line\nevil==1.0\rand a backslash \\"}]
     lock["env"] = {"NOTE": "a\nb"}
-    files, _ = export(lock, {})
+    files, __ = export(lock, {})
     assert pip_lines(files)[len(lock["python"]) :] == [
         f"a @ git+https://github.com/lab/a.git@{'a' * 40}",
         f"-e git+ssh://git@git.invalid/lab/b.git@{'a' * 40}#egg=b&subdirectory=py",

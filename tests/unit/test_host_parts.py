@@ -34,7 +34,7 @@ def replacement(old, new, count=1):
 def test_a_patch_is_idempotent_and_spares_other_links(tmp_path, patch, after):
     (path := tmp_path / "m.py").write_text("a = 1\nb = 1\n")
     os.link(path, shared := tmp_path / "cached")
-    for _ in range(2):
+    for __ in range(2):
         assert patches.apply(patch, tmp_path, "git") == [path]
         assert path.read_text() == after
     assert shared.read_text() == "a = 1\nb = 1\n"
@@ -57,7 +57,7 @@ def test_a_patch_that_no_longer_matches_fails_and_changes_nothing(tmp_path, patc
 
 
 def count_to(folder):
-    for _ in range(20):
+    for __ in range(20):
         with mutex.hold(folder / "lock"):
             count = int((folder / "count").read_text())
             (folder / "count").write_text(str(count + 1))
@@ -69,6 +69,13 @@ def test_the_mutex_excludes_and_outlives_no_holder(tmp_path):
     with multiprocessing.get_context("fork").Pool(3) as pool:
         pool.map(count_to, [tmp_path] * 3)
     assert (tmp_path / "count").read_text() == "60"
+
+
+def test_a_holder_is_not_mistaken_for_a_later_process_whose_start_time_begins_alike(tmp_path):
+    host, pid, started, boot = mutex.process_identity(os.getpid()).split()
+    for name, rest in {"whole": f"{started} {boot}", "short": f"{started} {boot[:8]}", "other": started[:-1]}.items():
+        (tmp_path / name).symlink_to(f"{host} {pid} {rest}")
+        assert bool(mutex.holder(tmp_path / name)) == (name != "other")
 
 
 def test_another_hosts_mutex_holds_until_it_falls_silent(tmp_path):

@@ -10,66 +10,10 @@ import yaml
 import gpurig
 from gpurig._interchange import import_stack
 from tests.support.builders import project_files
-from tests.support.lab import RTX_3090, snapshot
+from tests.support.lab import CHECKOUT, RTX_3090, snapshot
 
-FREEZE = """\
-# 训练环境
--i https://pypi.tuna.tsinghua.edu.cn/simple
---trusted-host pypi.tuna.tsinghua.edu.cn
---extra-index-url https://download.pytorch.org/whl/cu118
-Jinja2==3.1.4 \\
-    --hash=sha256:4a3aee7acbbe7303aede8e9648d13b8bf88a429282aa6122a993f0ac800cb369
-torch==2.4.0+cu118
-torchvision==0.19.0+cu118
-triton==3.0.0
-nvidia-cublas-cu11==11.11.3.6
-nvidia-ml-py==12.560.30
-transformers[torch] >= 4.45, <5  # 不要升级
-six @ file:///tmp/build/80754af9/six_1644875935023/work
-colorama==0.4.6 ; sys_platform == "win32"
-tomli==2.0.1 ; python_version < "3.11"
-pywin32==306
-flash_attn @ https://github.com/Dao-AILab/flash-attention/releases/download/v2.7.3/flash_attn-2.7.3%2Bcu11torch2.4cxx11abiFALSE-cp310-cp310-linux_x86_64.whl#sha256=00
-causal-conv1d==1.4.0
--e git+https://github.com/hiyouga/EasyR1.git@b44b311b#egg=easy_r1[gpu]
-git+https://me:hunter2@git.example.invalid/lab/tools.git@feature/x#subdirectory=python
-peft @ https://github.com/huggingface/peft/archive/refs/tags/v0.13.0.zip
--e git+ssh://git@git.example.invalid/lab/data.git#egg=data
-mylib @ file:///home/me/dist/mylib-1.0-py3-none-any.whl
-"""
-
-EXPORT = """\
-name: llava
-channels:
-  - pytorch
-  - nvidia
-  - defaults
-dependencies:
-  - _libgcc_mutex=0.1=main
-  - blas=1.0=mkl
-  - ca-certificates=2024.3.11=h06a4308_0
-  - cuda-cudart=12.1.105=0
-  - cuda-nvcc=12.1.105=0
-  - git-lfs=3.5.1=h0
-  - jpeg=9e=h5eee18b_1
-  - mkl_fft=1.3.8=py310h5eee18b_0
-  - numpy=1.26.4=py310h5f9d8c6_0
-  - pip=24.0=py310h06a4308_0
-  - python=3.10.14=h955ad1f_1
-  - pytorch=2.4.0=py3.10_cuda12.1_cudnn9.1.0_0
-  - pytorch-cuda=12.1=ha16c6d3_5
-  - pyyaml=6.0.1=py310h5eee18b_0
-  - torchtriton=3.0.0=py310
-  - torchvision=0.19.0=py310_cu121
-  - typing_extensions=4.11.0=py310h06a4308_0
-  - pip:
-      - numpy==1.26.3
-      - transformers==4.45.2
-variables:
-  TOKENIZERS_PARALLELISM: false
-  HF_TOKEN: hf_secret
-prefix: /home/me/miniconda3/envs/llava
-"""
+FREEZE = (CHECKOUT / "tests/data/imports/freeze.txt").read_text()
+EXPORT = (CHECKOUT / "tests/data/imports/environment.yml").read_text()
 
 
 @pytest.fixture

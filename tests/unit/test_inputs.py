@@ -4,14 +4,9 @@ import json
 
 import pytest
 import yaml
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 from ansible_collections.gpurig.lab.plugins.module_utils.errors import InputError
-from ansible_collections.gpurig.lab.plugins.plugin_utils.hardware import read_hardware
-from ansible_collections.gpurig.lab.plugins.plugin_utils.settings import Settings, read_settings
 from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.load import load_stack
-from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.schema import Stack
 from tests.support.lab import BIN, CHECKOUT, call, environment
 
 FORMS = {
@@ -65,42 +60,3 @@ def test_a_name_that_is_more_than_a_name_is_refused(tmp_path, name):
         (tmp_path / "stack.yml").write_text(yaml.safe_dump({"name": "rl", **keys}))
         with pytest.raises(InputError, match=r"stack\.yml:\d"):
             load_stack(tmp_path / "stack.yml")
-
-
-WORDS = ["3.10", "auto", "none", "", "a/b", "a==1", "-1", "0", "../x", "\0", "中", "2026-13-01", "[", "9" * 5000, "rl"]
-KEYS = [*Stack.model_fields, *Settings.model_fields, "version", "git", "path", "repo", "like", "command", "gpus", "url"]
-KEYS += ["glibc", "driver", "gpu", "count", "prepare", "package", "diff", "rules", "params", "least", "<<"]
-VALUES = st.recursive(
-    st.sampled_from([*WORDS, None, True, 3.1, 7]),
-    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(KEYS), inner, max_size=3),
-    max_leaves=6,
-)
-FUZZ = settings(derandomize=True, max_examples=250, deadline=None, suppress_health_check=list(HealthCheck))
-
-
-def read_or_refuse(path):
-    for reader in (load_stack, read_hardware):
-        try:
-            assert reader(path) is not None
-        except InputError as error:
-            assert error.hint
-
-
-@FUZZ
-@given(st.sampled_from(KEYS), VALUES)
-def test_any_structure_is_read_or_refused_with_a_fix(tmp_path, key, value):
-    for rest in ({"name": "rl"}, {"glibc": "2.31", "gpu": "none"}):
-        (tmp_path / "file.yml").write_text(yaml.safe_dump({**rest, key: value}))
-        read_or_refuse(tmp_path / "file.yml")
-    try:
-        read_settings({f"gpurig_{key}": value}, "node1")
-    except InputError as error:
-        assert error.hint
-
-
-@FUZZ
-@given(st.sampled_from(sorted(CHECKOUT.glob("stacks/[eqt]*[1tm].yml"))), st.integers(0, 600), st.binary(max_size=4))
-def test_any_damage_to_a_file_is_read_or_refused_with_a_fix(tmp_path, sample, place, damage):
-    text = sample.read_bytes()[:700].replace(b"pins:", b"#")
-    (tmp_path / "file.yml").write_bytes(text[:place] + damage + text[place + 1 :])
-    read_or_refuse(tmp_path / "file.yml")

@@ -106,7 +106,9 @@ def test_imports_that_crash_hang_or_fail_leave_the_others_alone(mine, look):
     assert 'deepspeed/__init__.py", line 3' in host["said"]["import-hang"]
     assert "no luck with ****" in host["said"]["import-failed"]
     assert "peft" not in json.dumps(host)
-    state = subprocess.run(["ps", "-o", "stat=", pid_file.read_text()], capture_output=True, text=True).stdout
+    state = subprocess.run(
+        ["ps", "-o", "stat=", pid_file.read_text()], capture_output=True, text=True, check=False
+    ).stdout
     assert state[:1] in ("", "Z")
 
 

@@ -166,7 +166,7 @@ def test_a_failed_message_is_sent_next_night_to_that_address_alone(nights):
 
 
 def test_the_history_is_bounded_and_a_report_shows_its_age(nights, tmp_path):
-    for _ in range(8):
+    for __ in range(8):
         nights({"n1": host({"s": []})})
     nights.time += datetime.timedelta(days=1)
     nights({"n1": host({"s": [EDITED]})})

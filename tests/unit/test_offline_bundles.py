@@ -165,7 +165,7 @@ def test_the_installer_says_why_it_stops_and_leaves_nothing(tmp_path):
         return File(path=path, size=len(text), sha256=sha256_file(file))
 
     def install(target):
-        done = subprocess.run(["sh", script, target], cwd=tmp_path, capture_output=True, text=True)
+        done = subprocess.run(["sh", script, target], cwd=tmp_path, capture_output=True, text=True, check=False)
         return done.returncode, done.stderr.partition("\n")[0]
 
     failing, pip = held("tools/x86_64/micromamba", "#!/bin/sh\necho disk full; exit 1"), held("files/pip-1.whl", "")

@@ -72,7 +72,7 @@ def test_a_cut_push_goes_on_from_its_last_byte(tmp_path, inbox):
 def test_two_hosts_that_share_a_root_may_be_sent_one_file_at_once(tmp_path, inbox):
     large = parcel(tmp_path, "large", LARGE)
     with ThreadPoolExecutor(3) as pool:
-        list(pool.map(lambda _: courier(inbox).send([large]), range(3)))
+        list(pool.map(lambda __: courier(inbox).send([large]), range(3)))
     assert (inbox / large.path).read_bytes() == LARGE
 
 

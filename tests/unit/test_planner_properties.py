@@ -31,7 +31,7 @@ def random_host(dice):
 
 def random_stack(dice):
     def version(rows):
-        return dice.choice(["auto", "latest", *(dice.choice(dice.choice(rows).versions) for _ in range(3))])
+        return dice.choice(["auto", "latest", *(dice.choice(dice.choice(rows).versions) for __ in range(3))])
 
     def seldom(usual, *others):
         return dice.choice(others) if dice.random() < 0.25 else usual
@@ -159,7 +159,7 @@ def assert_sound(verdict, stack, hardware):
 def test_plans_are_sound_and_refusals_lead_to_one(seed):
     dice = random.Random(seed)
     verdicts = set()
-    for _ in range(40):
+    for __ in range(40):
         stack, hardware = random_stack(dice), random_host(dice)
         verdict = plan(stack, hardware)
         verdicts.add(verdict.verdict)
@@ -177,7 +177,7 @@ def test_plans_are_sound_and_refusals_lead_to_one(seed):
 def test_a_locked_plan_is_kept_exactly_when_it_is_sound_on_the_other_host(seed):
     dice = random.Random(seed)
     outcomes = set()
-    for _ in range(60):
+    for __ in range(60):
         stack, first, second = random_stack(dice), random_host(dice), random_host(dice)
         old = plan(stack, first)
         if old.verdict == "refused" or not (first.cards and second.cards):

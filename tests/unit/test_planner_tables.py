@@ -58,7 +58,9 @@ def test_every_bound_can_be_met():
 
 
 def test_the_glibc_levels_are_those_of_uv():
-    words = subprocess.run([find_uv_bin(), "pip", "compile", "--help"], capture_output=True, text=True).stdout
+    words = subprocess.run(
+        [find_uv_bin(), "pip", "compile", "--help"], capture_output=True, text=True, check=False
+    ).stdout
 
     for arch in TABLES.platforms.conda_subdirs:
         levels = [f"2.{minor}" for minor in re.findall(rf"{arch}-manylinux_2_(\d+)", words)]
@@ -95,7 +97,7 @@ def test_every_toolkit_solves_on_conda_forge(version, tmp_path_factory):
     specs = [spec for specs in verdict.conda.values() for spec in specs]
     cache = tmp_path_factory.getbasetemp() / "repodata"
 
-    solved = subprocess.run([sys.executable, "-c", SOLVE, cache, *specs], capture_output=True, text=True)
+    solved = subprocess.run([sys.executable, "-c", SOLVE, cache, *specs], capture_output=True, text=True, check=False)
 
     assert solved.returncode == 0, solved.stderr
     names = set(solved.stdout.split())

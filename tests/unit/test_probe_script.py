@@ -57,7 +57,9 @@ def program(tmp_path, env):
 def probe(request, env):
     def run(*args, **options):
         text = script(*args, **options)
-        done = subprocess.run(request.param.split(), input=text, env=env, capture_output=True, text=True, timeout=120)
+        done = subprocess.run(
+            request.param.split(), input=text, env=env, capture_output=True, text=True, timeout=120, check=False
+        )
         assert (done.returncode, done.stderr) == (0, "")
         return parse(done.stdout)
 
@@ -152,7 +154,9 @@ def test_the_environment(probe, program, env):
 def test_cpus_follow_affinity_and_not_omp(env):
     assert collect(env=env | {"OMP_NUM_THREADS": "1"})["cpus"] == collect(env=env)["cpus"]
     pinned = ["taskset", "-c", str(min(os.sched_getaffinity(0))), "sh"]
-    assert parse(subprocess.run(pinned, input=script(), capture_output=True, text=True).stdout)["cpus"] <= 1
+    assert (
+        parse(subprocess.run(pinned, input=script(), capture_output=True, text=True, check=False).stdout)["cpus"] <= 1
+    )
 
 
 def test_the_module_in_check_mode(program, env, tmp_path):
@@ -160,7 +164,13 @@ def test_the_module_in_check_mode(program, env, tmp_path):
     env |= {"ANSIBLE_COLLECTIONS_PATH": str(Path(__file__).parents[2] / "collections"), "LC_ALL": "C.UTF-8"}
     argv = [Path(sys.executable).with_name("ansible"), "localhost", "--check", "-m", "gpurig.lab.gpu_facts"]
     done = subprocess.run(
-        [*argv, "-a", "root=~/rig"], cwd=tmp_path, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True
+        [*argv, "-a", "root=~/rig"],
+        cwd=tmp_path,
+        env=env,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        check=False,
     )
     assert done.returncode == 0, done.stdout + done.stderr
     result = json.loads(done.stdout.partition("=>")[2])

@@ -97,7 +97,7 @@ def test_a_ray_that_cannot_start_shows_why_and_leaves_only_its_log(tmp_path):
     add_package(mine.site, "ray", "2.55.1", "import os; raise OSError('hf_planted ' + os.environ['RAY_TMPDIR'])")
     with pytest.raises(GpurigError) as caught, private_ray(mine.python, mine.variables, **arguments):
         pass
-    said, _, link = caught.value.cause.splitlines()[-1].rpartition(" ")
+    said, __, link = caught.value.cause.splitlines()[-1].rpartition(" ")
     assert said == "OSError: ****"
     assert not room.link_path(link.rpartition("-")[2]).is_symlink()
     assert list(log.parent.iterdir()) == [log]

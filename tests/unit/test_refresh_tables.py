@@ -80,7 +80,7 @@ def fetch(name, version, index):
 
 def refresh(index, *arguments):
     command = [sys.executable, SCRIPT, *arguments]
-    return subprocess.run(command, env=ENV | {"PIP_INDEX_URL": index}, capture_output=True, text=True)
+    return subprocess.run(command, env=ENV | {"PIP_INDEX_URL": index}, capture_output=True, text=True, check=False)
 
 
 def test_a_release_is_read_although_it_is_for_another_python(index):

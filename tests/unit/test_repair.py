@@ -56,7 +56,7 @@ def test_any_text_survives_the_way_through_a_patch(tmp_path):
     chance = random.Random(6)
     pieces = ["a\n", "b\n", "b\r\n", "\n", "\x0c\n", "-- x\n", "++ y\n", "注释\u2028\n", "\r", "end"]
     for number in range(40):
-        before, after = ("".join(chance.choices(pieces, k=chance.randrange(9))) for _ in range(2))
+        before, after = ("".join(chance.choices(pieces, k=chance.randrange(9))) for __ in range(2))
         # Its own mark keeps the edit from looking like something that is there already.
         after = chance.choice([after + "mine", "mine\n" + after])
         name = chance.choice(["m.py", "a b.py", 'q"\\.py', "模块.py"])

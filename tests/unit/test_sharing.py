@@ -104,7 +104,7 @@ def test_a_trace_stays_short_and_keeps_living_shells(tmp_path):
     sitehook.leave_trace(config, str(os.getpid()))
     with subprocess.Popen(["true"]) as ended:
         ended.wait()
-    for _ in range(500):
+    for __ in range(500):
         sitehook.leave_trace(config, str(ended.pid))
     assert len(trace.read_text().splitlines()) < 250
     assert [line.split()[0] for line in sitehook.living_shells(str(trace))] == [str(os.getpid())]

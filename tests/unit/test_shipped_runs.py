@@ -71,7 +71,7 @@ def test_hydra_composes_each_verl_command_and_no_key_is_invented(name, wheels):
     tree, cases = folder / SOURCES[name]["verl"].release, []
     for run in recipes.runs_of(name).values():
         # The last form has every key of the others.
-        _, _, module, *overrides = recipes.argv(recipes.forms(run)[-1], values, 1)
+        __, __, module, *overrides = recipes.argv(recipes.forms(run)[-1], values, 1)
         assert not [word for word in overrides if word.startswith("+")]
         if module == "recipe.dapo.main_dapo":
             cases.append((str(DATA / "verl-0.4.1/recipe/dapo/config"), "dapo_trainer", overrides))

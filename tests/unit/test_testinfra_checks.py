@@ -85,11 +85,11 @@ def test_each_fault_fails_its_own_check_and_no_other(tmp_path, program):
     assert names == {*FAULTS, "gpus"}
     program("nvidia-smi", "echo GPU-1")
     stacks = {name: Installed(tmp_path, name) for name in ("sound", *FAULTS)}
-    for name, (spoil, _) in FAULTS.items():
+    for name, (spoil, __) in FAULTS.items():
         spoil(stacks[name])
     checks = _testinfra._run([each.target() for each in stacks.values()])
     assert len(checks["sound"]) == len(names) and not unpassed(checks["sound"])
-    for name, (_, said) in FAULTS.items():
+    for name, (__, said) in FAULTS.items():
         assert list(unpassed(checks[name])) == [name]
         assert unpassed(checks[name])[name]["status"] == "failed" and said in unpassed(checks[name])[name]["detail"]
     assert SECRET not in str(checks)

@@ -25,7 +25,7 @@ def test_a_killed_tool_is_not_taken_for_a_network_fault():
 def test_a_tool_ends_with_the_step_that_started_it(tmp_path):
     tool = ["/bin/sh", "-c", f"sleep 1; echo $$ >{tmp_path}/pid; kill -9 $PPID; exec sleep 60"]
     step = subprocess.run(
-        [sys.executable, "-c", f"import {process.__name__} as process; process.run({tool}, env={{}})"]
+        [sys.executable, "-c", f"import {process.__name__} as process; process.run({tool}, env={{}})"], check=False
     )
     assert step.returncode == -signal.SIGKILL
     until(lambda: not is_alive(int((tmp_path / "pid").read_text())), 30)
@@ -36,7 +36,7 @@ def test_bytecode_that_was_cut_short_is_removed_and_reported(tmp_path):
     (tmp_path / "large.py").write_text(f"TEXT = '{'x' * 50_000}'")
     (tmp_path / "list").write_text(f"{tmp_path}/invalid.py\n{tmp_path}/large.py")
     argv = [sys.executable, "-IS", "-c", bytecode._COMPILE, tmp_path / "list", "1"]
-    cut = subprocess.run(argv, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000)))
+    cut = subprocess.run(argv, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000)), check=False)
     assert cut.returncode == 1 and not list(tmp_path.glob("*/*.pyc"))
     subprocess.run(argv, check=True)
     assert [path.name.partition(".")[0] for path in tmp_path.glob("*/*.pyc")] == ["large"]

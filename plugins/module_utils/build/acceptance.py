@@ -86,7 +86,7 @@ def _check_symbols(libraries: list[Path], target: Target) -> str | None:
             raise Unfit(f"{path.name} needs GLIBC_{glibc}, and this host has glibc {host_glibc()}")
     everything = set().union(*needs.values())
     if any(name.startswith(("GLIBCXX_", "CXXABI_")) for name in everything):
-        _, runtime = target.ask("libstdcxx")
+        __, runtime = target.ask("libstdcxx")
         # Without an answer the import that follows gives the better reason.
         offered = elf.versions(Path(runtime)).offered if runtime else everything
         for family in ("GLIBCXX", "CXXABI"):

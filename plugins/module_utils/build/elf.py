@@ -48,7 +48,7 @@ def _read(data: mmap.mmap) -> Versions:
         raise KeyError(address)
 
     tags: dict[int, int] = {}
-    for kind, offset, _, length in segments:
+    for kind, offset, __, length in segments:
         if offset + length > len(data):
             raise KeyError(offset)
         if kind == _PT_DYNAMIC:
@@ -71,7 +71,7 @@ def _read(data: mmap.mmap) -> Versions:
     if _DT_VERNEED in tags:
         for at, first in chain(locate(tags[_DT_VERNEED]), "<8xII"):
             entries = chain(at + first, "<4xH2xII")
-            found.needed.update(text(name) for _, flags, name in entries if not flags & _VER_FLG_WEAK)
+            found.needed.update(text(name) for __, flags, name in entries if not flags & _VER_FLG_WEAK)
     if _DT_VERDEF in tags:
         for at, first in chain(locate(tags[_DT_VERDEF]), "<12xII"):
             found.offered.add(text(struct.unpack_from("<I", data, at + first)[0]))

@@ -1,5 +1,6 @@
 """What gpurig does inside the interpreter that it builds for. That interpreter gets this text through `-c`."""
 
+# It runs as a program of its own, with no AnsibleModule. pylint: disable=ansible-bad-function
 from __future__ import annotations
 
 import contextlib
@@ -74,7 +75,7 @@ def build(wheels: str, count_file: str) -> str:
     named = re.search(r"""^\s*build-backend\s*=\s*["']([\w.:]+)""", text, re.MULTILINE)
     paths = re.search(r"^\s*backend-path\s*=\s*\[([^]]*)", text, re.MULTILINE)
     sys.path[:0] = map(os.path.abspath, re.findall(r"""["']([^"']+)["']""", paths[1]) if paths else [])
-    module, _, attribute = (named[1] if named else "setuptools.build_meta:__legacy__").partition(":")
+    module, __, attribute = (named[1] if named else "setuptools.build_meta:__legacy__").partition(":")
     _count_sources(Path(count_file))
     backend = importlib.import_module(module)
     return (getattr(backend, attribute) if attribute else backend).build_wheel(wheels)

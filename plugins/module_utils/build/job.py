@@ -1,5 +1,6 @@
 """The detached job that builds one wheel and puts it in the store."""
 
+# It runs as a program of its own, with no AnsibleModule. pylint: disable=ansible-bad-function
 from __future__ import annotations
 
 import contextlib

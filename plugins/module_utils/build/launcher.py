@@ -7,6 +7,7 @@ compilers; here an object is known by its source's bytes and its options.
 This file runs as a script, once for each unit, and so imports nothing of gpurig.
 """
 
+# It runs as a program of its own, with no AnsibleModule. pylint: disable=ansible-bad-function
 from __future__ import annotations
 
 import hashlib

@@ -74,7 +74,7 @@ def _write_scripts(folder: Path) -> None:
     folder.mkdir()
     (folder / "__init__.py").touch()
     for name, module in list(sys.modules.items()):
-        package, _, leaf = name.rpartition(".")
+        package, __, leaf = name.rpartition(".")
         if package == harness.__name__.rpartition(".")[0]:
             (folder / f"{leaf}.py").write_text(inspect.getsource(module), encoding="utf-8")
 
@@ -97,7 +97,7 @@ def _last_line(text: str) -> str:
 
 
 def _output_of(check: Check, output: str) -> str:
-    _, begun, rest = output.partition(f"{harness.BEGINS}{check.name}\n")
+    __, begun, rest = output.partition(f"{harness.BEGINS}{check.name}\n")
     return rest.partition(harness.BEGINS)[0] if begun else output
 
 

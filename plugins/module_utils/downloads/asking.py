@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 from .. import hints
 from ..errors import GpurigError, InputError
+from ..files import expanded
 from ..network import ORIGINS, Interrupted, Network, Rejected, SourceFailed
 from ..process import redact
 
@@ -32,7 +33,7 @@ def hub_token(network: Network) -> str | None:
     token = network.hf_token or os.environ.get("HF_TOKEN")
     if not token:
         with contextlib.suppress(OSError, UnicodeError):
-            token = Path(os.environ.get("HF_TOKEN_PATH") or hub_home() / "token").expanduser().read_text()
+            token = expanded(os.environ.get("HF_TOKEN_PATH") or hub_home() / "token").read_text()
     token = (token or "").strip()
     if token and not re.fullmatch(r"[!-~]+", token):
         raise InputError("the Hub token holds a space or another character that no token has", hint="copy it again")
@@ -41,7 +42,7 @@ def hub_token(network: Network) -> str | None:
 
 def hub_home() -> Path:
     cache = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
-    return Path(os.environ.get("HF_HOME") or f"{cache}/huggingface").expanduser()
+    return expanded(os.environ.get("HF_HOME") or f"{cache}/huggingface")
 
 
 def _asked_wait(headers: Any) -> float | None:

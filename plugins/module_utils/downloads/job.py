@@ -1,5 +1,6 @@
 """Runs the work on models or datasets as a job, which the controller follows in short calls to show its progress."""
 
+# It runs as a program of its own, with no AnsibleModule. pylint: disable=ansible-bad-function
 from __future__ import annotations
 
 import contextlib
@@ -71,7 +72,7 @@ def follow(context: Context, kind: str, wait: float, fresh: bool) -> dict[str, A
     if context.check_mode or not context.lock.get(f"{kind}s"):
         return upkeep.converge(context, kind).result()
     folder, lock, log = _places(context, kind, str(context.prefix), context.settings)
-    ahead, ahead_lock, _ = _places(context, kind)
+    ahead, ahead_lock, __ = _places(context, kind)
     deadline = time.monotonic() + wait
     if progress := _wait(ahead, ahead_lock, deadline):
         if not mutex.holder(lock):

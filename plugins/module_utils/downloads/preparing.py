@@ -12,7 +12,7 @@ from typing import Any
 
 from .. import detached
 from ..context import Context
-from ..errors import GpurigError
+from ..errors import GpurigError, certain
 from ..files import digest, point_link, read_json, scratch, sha256_file
 from ..process import run
 from . import items, made
@@ -145,9 +145,8 @@ class Preparation:
         keeper.notes += answer["notes"]
 
     def _replace(self, work: Path, state: State, record: dict[str, Any], keeper: Keeper, repair: bool) -> None:
-        assert self.record
         new = {file["path"]: file for file in record["files"]}
-        old = {file["path"]: file for file in self.record["files"]}
+        old = {file["path"]: file for file in certain(self.record)["files"]}
         for name in set(old) - set(new):
             if state.problems.get(name) not in (EDITED, TRUNCATED, CORRUPT):
                 (state.folder / name).unlink(missing_ok=True)

@@ -75,7 +75,7 @@ def _receive(
                 raise Interrupted(f"{name}: the download ended early")
 
     # Bytes from an earlier try may be the wrong ones, so a mismatch after them earns a second try from the start.
-    for _ in range(2 if received(folder, file) else 1):
+    for __ in range(2 if received(folder, file) else 1):
         patiently(attempt, progress.pause, lambda: received(folder, file))
         if matches(part, file):
             with part.open("rb") as stream:

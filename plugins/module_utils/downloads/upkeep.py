@@ -173,7 +173,7 @@ class _Work:
             self.change.warnings += [] if note in self.change.warnings else [note]
         offers = [(file, paths) for file in files if (paths := adoption.candidates(file, found.shelves))]
         if offers:
-            total = sum(file["size"] or 0 for file, _ in offers)
+            total = sum(file["size"] or 0 for file, __ in offers)
             self.progress.begin(f"verifying the files of the {item.subject} that are on the disk already", total)
         for file, paths in offers:
             watch = partial(self.progress.advance, file["path"])

@@ -1,5 +1,6 @@
 """Runs each part of an inspection in a process of its own, with a time limit, so that none can end the rest."""
 
+# It runs as a program of its own, with no AnsibleModule. pylint: disable=ansible-bad-function
 from __future__ import annotations
 
 import contextlib
@@ -72,7 +73,7 @@ def _login_environment(folder: str) -> dict[str, str] | None:
         return None
     pairs = [os.fsdecode(pair).partition("=") for pair in target.read_bytes().split(b"\0") if pair]
     target.unlink()
-    return {name: value for name, _, value in pairs} or None
+    return {name: value for name, __, value in pairs} or None
 
 
 def _contained(env: Mapping[str, str], folder: str) -> dict[str, str]:

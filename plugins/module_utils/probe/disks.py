@@ -46,7 +46,7 @@ def _unescape(text: str) -> str:
 def _mounts(output: Output) -> list[_Mount]:
     mounts = []
     for line in output.lines("mount"):
-        before, _, after = (part.split(" ") for part in line.partition(" - "))
+        before, __, after = (part.split(" ") for part in line.partition(" - "))
         if len(before) >= 6 and len(after) >= 2:
             mounts.append(_Mount(_unescape(before[4]), before[2], after[0], _unescape(after[1]), before[5].split(",")))
     return mounts
@@ -165,7 +165,7 @@ class Survey:
         roots = [(place, place.root) for place in self._places if place.root]
         if marked := [(place.marked_at, root["path"], root) for place, root in roots if place.marked_at is not None]:
             return min(marked, key=lambda entry: entry[:2])[2]
-        by_path = {root["path"]: root for _, root in roots}
+        by_path = {root["path"]: root for __, root in roots}
         autodl = by_path.get(f"{AUTODL_DISK}/gpurig")
         if autodl and autodl["writable"]:
             return autodl

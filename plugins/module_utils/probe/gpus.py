@@ -51,7 +51,7 @@ def _processes(output: Output, uuid: str) -> int | None:
 
 
 def _card(output: Output, row: re.Match[str]) -> Gpu:
-    index, uuid, name, _, total, used = (cell.strip() for cell in row.groups())
+    index, uuid, name, __, total, used = (cell.strip() for cell in row.groups())
     capability, utilization, mig = (
         output.pairs(section, ", ").get(uuid, "").strip() for section in ("capability", "utilization", "mig")
     )

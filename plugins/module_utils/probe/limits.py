@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import posixpath
+import re
 
 from .output import Output, number
+
+_MOST_CPUS = 1 << 16
 
 
 def _levels(output: Output) -> list[dict[str, str]]:
     """For each cgroup from ours upwards: its files by name, and the entries of its memory.stat."""
     levels: dict[str, dict[str, str]] = {}
     for line in output.lines("cgroup"):
-        path, _, value = line.rpartition(":")
+        path, __, value = line.rpartition(":")
         folder, name = posixpath.split(path)
         if name == "memory.stat":
-            name, _, value = value.partition(" ")
+            name, __, value = value.partition(" ")
         levels.setdefault(folder, {})[name] = value
     return list(levels.values())
 
@@ -24,7 +27,7 @@ def _cpu_set(text: str) -> set[int]:
     for span in text.split(","):
         first, last = number(span.split("-")[0]), number(span.split("-")[-1])
         if first is not None and last is not None:
-            members.update(range(first, last + 1))
+            members.update(range(first, min(last, _MOST_CPUS) + 1))
     return members
 
 
@@ -35,7 +38,7 @@ def cpus(output: Output) -> float | None:
     bounds: list[float | None] = [len(allowed & online or allowed), number(output.text("processors"))]
     for level in _levels(output):
         v1 = f"{level.get('cpu.cfs_quota_us')} {level.get('cpu.cfs_period_us')}"
-        quota, _, period = level.get("cpu.max", v1).partition(" ")
+        quota, __, period = level.get("cpu.max", v1).partition(" ")
         if number(quota) and number(period):
             bounds.append(int(quota) / int(period))
     return min((float(bound) for bound in bounds if bound), default=None)
@@ -71,10 +74,10 @@ def least(values: list[int | None]) -> int | None:
 
 
 def load(output: Output) -> float | None:
-    words = output.pairs("file", ":").get("/proc/loadavg", "").split()
-    return float(words[0]) if words else None
+    found = re.match(r"\s*([0-9]{1,9}(\.[0-9]+)?)\b", output.pairs("file", ":").get("/proc/loadavg", ""))
+    return float(found[1]) if found else None
 
 
 def shm_bytes(output: Output) -> int | None:
-    size, _, blocks = output.text("shm").partition(" ")
+    size, __, blocks = output.text("shm").partition(" ")
     return int(size) * int(blocks) if number(size) and number(blocks) else None

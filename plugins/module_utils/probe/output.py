@@ -8,16 +8,16 @@ MARK = "@gpurig"
 def number(text: str | None) -> int | None:
     """A cell can hold any text, such as [N/A]."""
     text = (text or "").strip()
-    return int(text) if text.isascii() and text.isdigit() else None
+    return int(text) if text.isascii() and text.isdigit() and len(text) <= 20 else None
 
 
 class Output:
     def __init__(self, text: str) -> None:
         self._sections: dict[str, list[str]] = {}
         for line in text.split("\n"):
-            mark, _, rest = line.rstrip("\r").partition(" ")
+            mark, __, rest = line.rstrip("\r").partition(" ")
             if mark == MARK:
-                section, _, content = rest.partition(" ")
+                section, __, content = rest.partition(" ")
                 self._sections.setdefault(section, []).append(content)
 
     def lines(self, section: str) -> list[str]:
@@ -27,7 +27,7 @@ class Output:
         return "\n".join(self.lines(section))
 
     def pairs(self, section: str, separator: str) -> dict[str, str]:
-        return {key: value for key, _, value in (line.partition(separator) for line in self.lines(section))}
+        return {key: value for key, __, value in (line.partition(separator) for line in self.lines(section))}
 
     def ran(self, section: str) -> bool:
         return bool(self.lines(section + ".end"))
@@ -37,5 +37,5 @@ class Output:
 
     def gave_up_after(self, section: str) -> int | None:
         """The time limit in seconds, if the section's command ran into it."""
-        word, _, seconds = self.text(section + ".end").partition(" ")
+        word, __, seconds = self.text(section + ".end").partition(" ")
         return number(seconds) if word == "timeout" else None

@@ -80,7 +80,7 @@ def describe(root: Root, stack: str) -> dict[str, Any]:
 
 
 def _reaches(address: str) -> bool:
-    host, _, port = address.rpartition(":")
+    host, __, port = address.rpartition(":")
     return room.answers(host, int(port), timeout=15)
 
 

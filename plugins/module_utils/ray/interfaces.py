@@ -24,7 +24,7 @@ def listed() -> list[dict[str, Any]]:
     """Each running interface's `name`, `address` as in 10.0.0.5/255.255.255.0, and whether it is the `default`."""
     found, defaults = [], _default_routes()
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as handle:
-        for _, name in socket.if_nameindex():
+        for __, name in socket.if_nameindex():
             request = struct.pack("256s", name.encode())
             with contextlib.suppress(OSError):
                 flags, address, mask = (fcntl.ioctl(handle, ask, request) for ask in (_FLAGS, _ADDRESS, _NETMASK))

@@ -3,6 +3,7 @@
 Its arguments are a folder and those of `ray`. It imports nothing of gpurig, since it is copied and run alone.
 """
 
+# It runs as a program of its own, with no AnsibleModule. pylint: disable=ansible-bad-function
 from __future__ import annotations
 
 import contextlib

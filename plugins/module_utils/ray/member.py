@@ -102,7 +102,7 @@ def _visible(choice: cards.Choice) -> dict[str, str]:
     return {"CUDA_VISIBLE_DEVICES": numbers, "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
 
 
-def _leave(*_: Any) -> None:
+def _leave(*__: Any) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     raise SystemExit
 

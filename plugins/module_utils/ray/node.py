@@ -140,7 +140,7 @@ def tail(log: Path) -> str:
 
 def _wait(child: subprocess.Popen[bytes], folder: Path, address: str) -> str | None:
     """Why the node did not come up, if so. Ray writes ray_current_cluster as the last step of its start."""
-    host, _, port = address.rpartition(":")
+    host, __, port = address.rpartition(":")
     deadline = time.monotonic() + _START_SECONDS
     while not ((folder / "ray/ray_current_cluster").exists() and room.answers(host, int(port))):
         if child.poll() is not None or (folder / keeper.ENDED).exists():

@@ -3,6 +3,7 @@
 Its arguments are the number of nodes to wait for, and the names of checks. It prints a marked line of JSON for each.
 """
 
+# It runs as a program of its own, with no AnsibleModule. pylint: disable=ansible-bad-function
 from __future__ import annotations
 
 import importlib.util
@@ -74,6 +75,7 @@ def ray_token() -> str:
         capture_output=True,
         text=True,
         timeout=SECONDS,
+        check=False,
     )
     if tried.returncode == 0:
         raise RuntimeError("the head answered a client that has no token")
@@ -122,7 +124,7 @@ def ray_all_reduce() -> str:
     if all(cards) and ray.available_resources().get("GPU", 0) < sum(cards):
         raise NotRun(BUSY)
     backend = "nccl" if all(cards) else "gloo"
-    places = [node for node, count in zip(nodes, cards) for _ in range(count if all(cards) else 1)]
+    places = [node for node, count in zip(nodes, cards) for __ in range(count if all(cards) else 1)]
     ranks = [ray.remote(Rank).options(**_on(node, num_gpus=int(all(cards)))).remote() for node in places]
     master = ray.get(ranks[0].listen.remote(), timeout=SECONDS)
     sums = [actor.reduce.remote(backend, master, rank, len(ranks)) for rank, actor in enumerate(ranks)]

@@ -73,10 +73,10 @@ class Reader:
         if self._read is None:
             return
         for source, text in pieces(line):
-            bar = leading_bar(text)
-            if bar:
-                self._progress(bar)
-                text = text[bar.end() :]
+            meter = leading_bar(text)
+            if meter:
+                self._progress(meter)
+                text = text[meter.end() :]
                 if not text:
                     continue
             # A sample may have lost its end, so it never hides a step.
@@ -86,15 +86,15 @@ class Reader:
             if total:
                 self.total = int(total[1].replace(",", ""))
 
-    def _progress(self, bar: re.Match[str]) -> None:
-        if not (bar["done"] + bar["total"]).isdigit() or len(bar["done"] + bar["total"]) > 24:
+    def _progress(self, meter: re.Match[str]) -> None:
+        if not (meter["done"] + meter["total"]).isdigit() or len(meter["done"] + meter["total"]) > 24:
             return
-        label, total = bar["label"].strip(), int(bar["total"])
+        label, total = meter["label"].strip(), int(meter["total"])
         if self._framework == "verl" and label == "Training Progress:":
             self.total = total
         # The bar of transformers has no label. Neither has that of its evaluation, which counts something else.
         elif self._framework == "trl" and not label and (not self.steps or self.total in (None, total)):
-            self.total, self._done = total, int(bar["done"])
+            self.total, self._done = total, int(meter["done"])
 
     def _verl(self, source: str, text: str) -> None:
         step, dump = _VERL_STEP.match(text), _DUMP.match(text)
@@ -102,7 +102,7 @@ class Reader:
             self._dump = dump[1]
         elif step:
             entries = (entry.rpartition(":") for entry in step[2].split(" - "))
-            values = ((name, number(value)) for name, _, value in entries)
+            values = ((name, number(value)) for name, __, value in entries)
             self._add_verl(int(step[1]), {name: value for name, value in values if value is not None})
 
     def _easyr1(self, source: str, text: str) -> None:

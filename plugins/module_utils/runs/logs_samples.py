@@ -104,13 +104,13 @@ def debugged(path: str) -> list[Sample]:
     try:
         with open(path, "rb") as file:
             file.seek(max(0, os.path.getsize(path) - _TAIL))
-            _, *parts = _DEBUG_HEAD.split(file.read(_TAIL).decode(errors="replace"))
+            __, *parts = _DEBUG_HEAD.split(file.read(_TAIL).decode(errors="replace"))
     except OSError:
         return []
     samples = []
     for score, entry in zip(parts[::2], parts[1::2]):
-        asked, _, rest = entry.partition("\nContent: ")
-        response, is_whole, _ = rest.rpartition("\nSolution: ")
+        asked, __, rest = entry.partition("\nContent: ")
+        response, is_whole, __ = rest.rpartition("\nSolution: ")
         if is_whole:
             samples.append(_sample(asked.partition("\nproblem: ")[2], response, score))
     return samples[-KEPT:]

@@ -50,7 +50,7 @@ class Watch:
     def sample(self) -> None:
         if self._uuids:
             memory = self._mine("--query-gpu=uuid,memory.used,memory.total", 3)
-            self.used_mib, self.total_mib = [used for used, _ in memory], [total for _, total in memory]
+            self.used_mib, self.total_mib = [used for used, __ in memory], [total for __, total in memory]
             self._latest = {pid for (pid,) in self._mine("--query-compute-apps=gpu_uuid,pid", 2)}
             self._listed |= self._latest
 

@@ -21,7 +21,9 @@ def _git(program: str, folder: Path, *arguments: str) -> str | None:
     """Only commands that never write to the repository, which may be a person's own."""
     argv = [program, "--no-optional-locks", "--no-pager", *arguments]
     try:
-        done = subprocess.run(argv, cwd=folder, env={"PATH": os.defpath}, capture_output=True, timeout=_SECONDS)
+        done = subprocess.run(
+            argv, cwd=folder, env={"PATH": os.defpath}, capture_output=True, timeout=_SECONDS, check=False
+        )
     except (OSError, subprocess.TimeoutExpired):
         return None
     # `diff --no-index` ends with 1 when it finds a difference.

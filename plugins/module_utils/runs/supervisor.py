@@ -187,7 +187,7 @@ def _train(folder: RunFolder, job: Job, cards: Sequence[Gpu]) -> None:
 def supervise(path: str, job: dict[str, Any]) -> None:
     folder, work = RunFolder(Path(path)), Job(**job)
     descendants.adopt()
-    signal.signal(signal.SIGTERM, lambda *_: folder.stop_request.touch())
+    signal.signal(signal.SIGTERM, lambda *__: folder.stop_request.touch())
     os.chdir(folder.path)
     try:
         with placement.take(work.wish, work.subject) as cards:

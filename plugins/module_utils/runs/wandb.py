@@ -14,6 +14,7 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 from ..errors import GpurigError
+from ..files import expanded
 from ..network import Network, SourceFailed
 from ..process import redact
 
@@ -29,7 +30,7 @@ _OFFLINE = (
 
 def saved_key(url: str | None = None, home: Path | None = None) -> str | None:
     """The key that `wandb login` has left for this server in the user's .netrc."""
-    path = home / ".netrc" if home else Path(os.environ.get("NETRC") or "~/.netrc").expanduser()
+    path = home / ".netrc" if home else expanded(os.environ.get("NETRC") or "~/.netrc")
     try:
         # Not `authenticators`, which falls back to the `default` entry: that password is not W&B's to see.
         entry = netrc.netrc(str(path)).hosts.get(urlsplit(url or ORIGIN).netloc)

@@ -8,7 +8,6 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ...module_utils.checks.cards import in_use
 from ...module_utils.files import human_size
 from .. import planner
 from ..planner.catalog import load_catalog
@@ -130,7 +129,7 @@ def _toolchain(setting: Setting, evidence: str) -> str | None:
         cuda, gcc, origin = stated[1], str(min(row.gcc, load_catalog().preferences.gcc)), row.origin
         start = f"for a torch with CUDA {cuda}"
     else:
-        plan, _ = _plan(setting, evidence, cuda_toolkit="auto") or (None, "")
+        plan, __ = _plan(setting, evidence, cuda_toolkit="auto") or (None, "")
         if not plan or not plan.torch or not plan.toolchain:
             return None
         cuda, gcc, origin = (
@@ -177,6 +176,9 @@ def _shm(setting: Setting, evidence: str) -> str | None:
 
 
 def _idle_gpus(setting: Setting, evidence: str) -> str | None:
+    # Imported here, since it brings all the checks along, and every command would wait for them.
+    from ...module_utils.checks.cards import in_use
+
     if not setting.facts or not (gpus := [gpu for gpu in setting.facts["gpus"] if not gpu["error"]]):
         return None
     idle = ",".join(str(gpu["index"]) for gpu in gpus if not in_use(gpu))

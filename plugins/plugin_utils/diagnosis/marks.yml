@@ -89,7 +89,7 @@ clues:
   p2p_channel: [via P2P/]
   geforce: ['RTX ?[345]0[6-9]0']
   old_gpu: ['\b(V100|P100|P40|GTX 10\d0)\b']
-  blackwell: ['RTX (PRO )?(50[6-9]0|6000 Blackwell)', sm_?120]
+  blackwell: ['RTX (PRO )?(50[6-9]0|6000 Blackwell)', 'sm_?120']
   existing_ray: [Connecting to existing Ray cluster, ray_current_cluster]
   python: ['/python(3\.\d+)/']
   torch: ['torch(?:\.__version__ +=|==|-|:| version:?)? ?(2\.\d+\.\d+(?:\+cu\d+)?)']

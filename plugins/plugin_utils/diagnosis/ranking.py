@@ -46,7 +46,7 @@ def judge(notes: Notes) -> tuple[dict[str, list[Hit]], list[str]]:
         # A launcher's report that a process died says the least.
         own = [line for line in errors if not marks_of("died").search(line.lower())]
         return {}, list(dict.fromkeys(own or errors))[-3:]
-    best = min(tier for tier, _ in tiers)
+    best = min(tier for tier, __ in tiers)
     chosen = [hit for tier, hit in tiers if tier == best]
     explained = {code for hit in chosen for code in hit.cause.explains}
     chosen = [hit for hit in chosen if hit.cause.code not in explained] or chosen

@@ -78,7 +78,7 @@ def _search() -> _Search:
     ]
     clues = [(name, pattern(each)) for name, sources in catalogue.clues.items() for each in sources]
     marks = [(kind, pattern(each)) for kind in ("died", "finished", "progress") for each in getattr(catalogue, kind)]
-    every = [*(each for *_, patterns in signs for each in patterns), *(each for _, each in (*clues, *marks))]
+    every = [*(each for *__, patterns in signs for each in patterns), *(each for __, each in (*clues, *marks))]
     errors = [pattern(each) for each in catalogue.errors]
     return _Search(Sieve([*every, *errors]), signs, clues, marks, errors)
 
@@ -112,7 +112,7 @@ def _note_errors(pattern: Pattern, sifted: Sifted, notes: Notes) -> None:
     real = (spot for spot in spots if not spot.is_warning() and not spot.is_harmless())
     found = [(sifted.block.offset + spot.start, spot.shown) for spot in islice(real, 3)]
     notes.errors = sorted(notes.errors + found)[-_HITS_KEPT:]
-    notes.last_trouble = max([notes.last_trouble, *(position for position, _ in found)])
+    notes.last_trouble = max([notes.last_trouble, *(position for position, __ in found)])
 
 
 def _note_clue(pattern: Pattern, name: str, sifted: Sifted, notes: Notes) -> None:

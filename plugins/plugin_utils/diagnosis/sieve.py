@@ -44,11 +44,11 @@ class Sieve:
                 table = self.by_literal if way.long else self.by_word
                 table[max(way.long or way.words, key=len, default=b"")].append((pattern, way))
         self._by_number: dict[int, list[tuple[bytes, set[int]]]] = defaultdict(list)
-        for literal in {each for ways in self.by_literal.values() for _, way in ways for each in way.long}:
+        for literal in {each for ways in self.by_literal.values() for __, way in ways for each in way.long}:
             for start in range(_STRIDE):
                 numbers = [*_numbers(literal, start), *_numbers(literal, start + _STRIDE)]
                 self._by_number[numbers[0]].append((literal, set(numbers)))
-        self._known = {number for entries in self._by_number.values() for _, numbers in entries for number in numbers}
+        self._known = {number for entries in self._by_number.values() for __, numbers in entries for number in numbers}
 
     def long_literals(self, text: bytes) -> set[bytes]:
         seen = self._known.intersection(_numbers(text, 0)) | self._known.intersection(_numbers(text, _STRIDE))

@@ -29,7 +29,7 @@ def examine(info: Mapping[str, Any], deep: bool) -> list[Finding]:
         fix = f"put that in the stack; or {_REPAIR} saves it as a patch, and takes {each['folder']} back"
         found.append(finding(each["kind"], each["name"], each["expected"], each["actual"], fix))
     for subject in info["due"]:
-        kind, _, name = subject.partition(" ")
+        kind, __, name = subject.partition(" ")
         if kind == "source" and subject not in files.absent:
             fix = "`gpurig apply` checks it out again; a folder of your own, you must put back"
             found.append(finding("source_missing", name, info["contents"][subject], None, fix, True))
@@ -46,12 +46,12 @@ def examine(info: Mapping[str, Any], deep: bool) -> list[Finding]:
 
 def _packages(files: Findings, locked: Mapping[str, str], mend: str) -> Iterator[Finding]:
     for pin in files.added:
-        name, _, version = pin.partition("==")
+        name, __, version = pin.partition("==")
         kinds = (f"{kind} {name}" for kind in ("python", "extension", "source"))
         expected = next((locked[subject] for subject in kinds if subject in locked), None)
         yield _by_hand(name, expected, version, f"`gpurig add {quote(pin)}`")
     for pin in files.added_conda:
-        name, _, version = pin.partition("=")
+        name, __, version = pin.partition("=")
         yield _by_hand(name, locked.get(f"conda {name}"), version, f"`{pin}` under the stack's `conda_packages`")
     for unit in files.removed:
         yield finding("package_removed", unit.partition(" ")[2], locked.get(unit), None, mend, True)

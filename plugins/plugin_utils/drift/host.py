@@ -37,8 +37,7 @@ class Examination:
     _misfits: list[str] = field(default_factory=list)
 
     def run(self) -> Report:
-        session, facts, names = self.session, self.session.facts, self.project.validate()
-        assert facts
+        session, facts, names = self.session, self.session.probed, self.project.validate()
         seen = {**_BARE, "stacks": dict.fromkeys(names)}
         if session.has_runtime:
             arguments = {"stacks": names, "mounts": list(machine.watched_disks(facts))}
@@ -79,8 +78,7 @@ class Examination:
 
     def _hardware(self) -> Hardware:
         """As an apply takes it, except that a real driver outranks a declared one."""
-        facts = self.session.facts
-        assert facts
+        facts = self.session.probed
         if declared := survey.declared_hardware(self.project.settings):
             survey.require_true_declaration(self.session.host.name, declared, facts)
             return declared.model_copy(update={"driver": facts["driver"] or declared.driver})

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 
 from ...module_utils.build.elf import number
 from ...module_utils.checks.scripts.torch_build import serves
+from ...module_utils.errors import certain
 from ..planner.catalog import load_catalog
 from ..planner.host import Host, Misfit
 from ..planner.releases import COMPANIONS
@@ -35,8 +36,7 @@ def torch_build(subject: Subject) -> Iterator[Fault]:
 
 
 def _host(subject: Subject) -> Host:
-    hardware = subject.setting.hardware
-    assert subject.cards and hardware
+    hardware = certain(subject.setting.hardware)
     return Host(load_catalog(), hardware.cards, hardware.driver, hardware.glibc or "0", hardware.arch, True)
 
 
@@ -108,7 +108,7 @@ def cuda_majors(subject: Subject) -> Iterator[Fault]:
                 yield Fault("torchvision-mismatch" if name in COMPANIONS else "cuda-major-mix", name, [line])
                 break
     for name in subject.packages:
-        base, _, own = name.rpartition("-cu")
+        base, __, own = name.rpartition("-cu")
         twin = f"{base}-cu{major}"
         if own != major and base == "transformer-engine" and twin not in subject.packages:
             yield Fault("cuda-major-mix", name, [f"{subject.named(name)} is for CUDA {own}; {has}"])

@@ -44,7 +44,7 @@ def gather(host: Shell, python: str, seconds: float) -> dict[str, Any]:
     # -I and -S keep the environment's own code, which may be what is broken, out of this first process.
     command = f'p={path}; if [ -d "$p" ]; then p=$p/bin/python; fi; "$p" -I -S -B -'
     output = host.shell(command, f"{program}\ncall({program!a}, 'main', {arguments!a})\n".encode())[1]
-    _, found, answer = output.rpartition(f"\n{MARK}")
+    __, found, answer = output.rpartition(f"\n{MARK}")
     if not found:
         hint = "give the full path of a Python 3.8 or newer, or of its environment; `which python` shows it"
         raise GpurigError(f"cannot inspect {python} on {host.name}", output.strip()[-600:] or "it gave no answer", hint)

@@ -62,7 +62,7 @@ def _tabled(subject: Subject) -> Iterator[Fault]:
 def _torch_pins(subject: Subject) -> Iterator[Fault]:
     """Only of compiled packages, which cannot do with a torch that is merely near."""
     version = (subject.report["torch"] or {}).get("version")
-    compiled = {name for name, _ in subject.extensions()} - set(subject.report["overridden"])
+    compiled = {name for name, __ in subject.extensions()} - set(subject.report["overridden"])
     for name in sorted(compiled) if version and "torch" not in subject.report["overridden"] else ():
         for text in subject.packages[name]["torch_pins"]:
             with contextlib.suppress(InvalidRequirement):

@@ -71,7 +71,7 @@ def read_environment_file(path: Path, found: Found) -> None:
         if isinstance(item, dict) and isinstance(item.get("pip") or [], list) and list(item) == ["pip"]:
             for number, line in enumerate(item["pip"] or []):
                 place = f"{path}:{document.lines['dependencies', index, 'pip', number]}"
-                lines += [(each, place) for _, each in pip_files.logical_lines(str(line or ""))]
+                lines += [(each, place) for __, each in pip_files.logical_lines(str(line or ""))]
         elif isinstance(item, str) and (package := _package(item)):
             found.conda.append(package)
         elif item is not None:

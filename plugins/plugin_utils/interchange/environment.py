@@ -107,7 +107,7 @@ def read_environment(host: Shell, prefix: str) -> Found:
     found.cuda, found.env = seen["cuda"], seen["env"]
     # Python imports the first of a name on its path.
     dists = {re.sub(r"[-_.]+", "-", dist["name"]).lower(): dist for dist in reversed(seen["dists"])}
-    for _, dist in sorted(dists.items()):
+    for __, dist in sorted(dists.items()):
         _add_dist(found, dist)
     if borrowed := sorted(dist["name"] for dist in dists.values() if dist["folder"].rstrip("/") == seen["user_site"]):
         found.changed(f"these lay in {seen['user_site']}, and are now part of the stack: {', '.join(borrowed)}")

@@ -64,7 +64,7 @@ def _git_address(repository: Entry, network: Network) -> str:
     elif git.startswith("/"):
         git = f"file://{quote(git)}"
     elif "://" not in git:
-        login, _, path = git.partition(":")
+        login, __, path = git.partition(":")
         git = f"ssh://{login}/{path.lstrip('/')}"
     return f"git+{git}@{repository['commit']}"
 

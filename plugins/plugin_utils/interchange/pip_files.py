@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from packaging.requirements import InvalidRequirement, Requirement
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from ...module_utils.errors import InputError
+from ...module_utils.errors import InputError, certain
+from ...module_utils.files import expanded
 from ...module_utils.git import GITHUB, short_name
 from ...module_utils.process import redact
 from ..documents import read_text
@@ -54,6 +55,16 @@ def read_line(
     line: str, place: str, path: Path, found: Found, constraints: bool = False, parents: tuple[Path, ...] = ()
 ) -> None:
     """`path` is the file that holds the line."""
+    try:
+        _line(line, place, path, found, constraints, parents)
+    except (ValueError, OSError) as error:
+        # A requirement, marker, address or path that its library refuses.
+        cause = getattr(error, "strerror", None) or redact(str(error).partition("\n")[0])[:200]
+        hint = "write it as pip takes it, such as numpy==1.26.4, or put a # before it"
+        raise InputError(f"{place}: {redact(line)!r:.100} is not a requirement", cause, hint) from None
+
+
+def _line(line: str, place: str, path: Path, found: Found, constraints: bool, parents: tuple[Path, ...]) -> None:
     if not (option := _OPTION.fullmatch(line)):
         _requirement(line, place, path.parent, found, constraints)
         return
@@ -67,7 +78,7 @@ def read_line(
     elif name in ("-e", "--editable"):
         _requirement(value, place, path.parent, found, constraints, editable=True)
     elif name in _INDEXES and re.match(r"https?://", value):
-        address, _, rest = value.partition(" ")
+        address, __, rest = value.partition(" ")
         found.indexes.append(address.strip("'\"").rstrip("/"))
         if rest.strip():
             read_line(rest.strip(), place, path, found, constraints, parents)
@@ -88,22 +99,15 @@ def _requirement(line: str, place: str, folder: Path, found: Found, constraint: 
     if named or editable or _ADDRESS.match(line):
         name, extras, target = named.groups() if named else (None, None, line)
         address, marker = [*re.split(r"\s+;\s*|;\s+", target, maxsplit=1), ""][:2]
-        if marker and not holds_on_linux(_parsed(f"it; {marker}", place), found):
+        if marker and not holds_on_linux(Requirement(f"it; {marker}"), found):
             found.leave_out(line, "it is for another system or Python")
         elif constraint:
             found.leave_out(line, "a stack's constraints are bounds, not addresses")
         else:
             add_address(found, address, name, extras, editable, folder)
     else:
-        (found.constraints if constraint else found.requirements).append(_parsed(line, place))
-
-
-def _parsed(line: str, place: str) -> Requirement:
-    try:
-        return Requirement(line)
-    except InvalidRequirement:
-        hint = "write it as pip takes it, such as numpy==1.26.4, or put a # before it"
-        raise InputError(f"{place}: {redact(line)!r:.100} is not a requirement", hint=hint) from None
+        marker_verdicts(requirement := Requirement(line), found)  # A marker that cannot be judged fails at its line.
+        (found.constraints if constraint else found.requirements).append(requirement)
 
 
 def marker_verdicts(requirement: Requirement, found: Found) -> set[bool]:
@@ -121,7 +125,7 @@ def add_address(
     found: Found, address: str, name: str | None, extras: str | None, editable: bool, folder: Path | None
 ) -> None:
     """A repository, a folder or a file. Without `folder`, paths are the host's and are taken on trust."""
-    address, _, fragment = address.partition("#")
+    address, __, fragment = address.partition("#")
     keys = {key: values[0] for key, values in parse_qs(fragment).items()}
     if trailing := re.fullmatch(r"(.*)\[([^\]]*)\]", keys.get("egg", address)):
         extras = trailing[2]
@@ -140,9 +144,8 @@ def add_address(
         found.changed(f"{name} has no version: conda installed it, and `pip freeze` then gives none")
         return
     elif re.fullmatch(r"\w[\w.]*-\d[\w.+!]*(-.*\.whl|\.tar\.gz|\.zip)|[\w.-]+-\d[\w.+!]*\.tar\.gz", file):
-        pin = re.match(r"(.+?)-(\d[\w.+!]*?)(-|\.tar\.gz$|\.zip$)", file)
-        assert pin
-        requirement = _parsed(f"{pin[1]}[{extras or ''}]=={pin[2]}", file)
+        pin = certain(re.match(r"(.+?)-(\d[\w.+!]*?)(-|\.tar\.gz$|\.zip$)", file))
+        requirement = Requirement(f"{pin[1]}[{extras or ''}]=={pin[2]}")
         requirement.url = None if _CONDA_BUILD.search(address) else address
         found.requirements.append(requirement)
         return
@@ -151,7 +154,7 @@ def add_address(
         return
     else:
         tree = Path(unquote(urlsplit(address).path) if address.startswith("file:") else address)
-        tree = (folder / tree.expanduser()).resolve() if folder else tree
+        tree = (folder / expanded(tree)).resolve() if folder else tree
         if folder and not any((tree / each).is_file() for each in ("pyproject.toml", "setup.py")):
             why = "there is no project in that folder here; add it under `sources`, or its name under `packages`"
             found.leave_out(f"{name} @ {address}" if name else address, why)
@@ -166,8 +169,7 @@ def add_address(
 
 
 def _repository(address: str, found: Found) -> dict[str, Any]:
-    parts = re.fullmatch(r"(\w+://[^/]*|[^/:]*:|)([^@]*)(?:@(.*))?", address)
-    assert parts
+    parts = certain(re.fullmatch(r"(\w+://[^/]*|[^/:]*:|)([^@]*)(?:@(.*))?", address))
     server, path, ref = parts.groups()
     if server.startswith("http") and "@" in server:
         found.leave_out(f"the login for {server}{path}", "give it to git's credential helper")

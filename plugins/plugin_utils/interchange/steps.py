@@ -11,6 +11,7 @@ from typing import Any
 import yaml
 
 from ...module_utils.errors import GpurigError, InputError
+from ...module_utils.files import expanded
 from .. import planning, survey
 from ..controller import Controller
 from ..documents import Document, read_text
@@ -95,7 +96,7 @@ def import_stack(
         raise InputError("an import needs one origin", hint="give `file` or `prefix`")
     asked = {"name": name or "imported", "python": python or "auto"}
     Document("the import's options", asked).parse(Stack)
-    found = read_file(Path(file).expanduser(), python) if file else read_environment(host, str(prefix))
+    found = read_file(expanded(file), python) if file else read_environment(host, str(prefix))
     found.name, found.python = name or found.name, python or found.python
     data = translate(found)
     check: dict[str, Any] = {"name": "lock", "status": "not_run", "detail": "no trial was asked for"}

@@ -13,10 +13,11 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 from pydantic import TypeAdapter, ValidationError
 
+from ...module_utils.errors import InputError
 from ..lock.extensions import FLASH_ATTN, TABLE
 from ..planner.catalog import load_catalog
 from ..stack.schema import CondaSpec, Source
-from ..values import EnvName
+from ..values import EnvName, PackageName
 from .found import CondaPackage, Found
 from .pip_files import marker_verdicts
 
@@ -61,6 +62,9 @@ def as_requirement(package: CondaPackage) -> Requirement:
     try:
         return Requirement(name + re.sub(r"^=(?!=)", "==", bound))
     except InvalidRequirement:
+        if _problem(PackageName, name) or not name[-1].isalnum():
+            hint = "correct its name, or put a # before it"
+            raise InputError(f"the conda package {name!r:.80} has no name that pip could take", hint=hint) from None
         return Requirement(name)
 
 

@@ -62,7 +62,7 @@ class Trial:
         """Raises the error that it cannot mend."""
         self.offered = indexes.assign_packages(self.data, self.found, self.controller.network)
         try:
-            for _ in range(_MAX_REPAIRS):
+            for __ in range(_MAX_REPAIRS):
                 try:
                     lock = self._lock(self.data)
                 except GpurigError as error:

@@ -6,7 +6,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from ...module_utils.errors import GpurigError
+from ...module_utils.errors import GpurigError, certain
 from ...module_utils.network import SourceFailed
 from ..controller import Controller
 from ..planner.model import Plan
@@ -19,8 +19,7 @@ _CUDNN_BUILDS = {"8.9.7": "8.9.7.29"}
 
 def _archives(controller: Controller, plan: Plan, product: str, version: str, names: Sequence[str]) -> list[Any]:
     folder = f"compute/{product}/redist"
-    assert plan.toolchain and plan.toolchain.cuda
-    major = plan.toolchain.cuda.partition(".")[0]
+    major = certain(certain(plan.toolchain).cuda).partition(".")[0]
 
     def attempt(base: str) -> list[dict[str, Any]]:
         with controller.network.open(f"{base}/{folder}/redistrib_{version}.json") as reply:

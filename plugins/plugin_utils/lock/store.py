@@ -19,10 +19,10 @@ from ..planner.model import Hardware, Plan, Refusal, Release
 from ..planning import Refused
 from ..stack.load import LoadedStack
 from .compose import FORMAT, compose
+from .shape import flaw
 from .sources import TreeCopier
 
 Lock = dict[str, Any]
-_KEYS = {"digest", "stack", "variant", "inputs", "plan", "conda", "python", "roles", "models", "sources"}
 
 
 def read_lock(path: Path) -> Lock:
@@ -31,12 +31,14 @@ def read_lock(path: Path) -> Lock:
         lock = json.loads(path.read_bytes())
     except OSError as error:
         raise InputError(f"cannot read the lock {path}", str(error.strerror), "make one with `gpurig lock`") from None
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"the lock {path} is damaged", str(error), hint) from None
     if isinstance(lock, dict) and lock.get("format", FORMAT) != FORMAT:
         raise InputError(f"the lock {path} has format {lock['format']}, not {FORMAT}", hint="upgrade gpurig")
-    if not isinstance(lock, dict) or _KEYS - set(lock):
+    if not isinstance(lock, dict) or "digest" not in lock:
         raise InputError(f"{path} is not a gpurig lock", hint=hint)
+    if cause := flaw(lock):
+        raise InputError(f"the lock {path} is damaged", cause, hint)
     return lock
 
 

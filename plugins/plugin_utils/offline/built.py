@@ -12,7 +12,7 @@ from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from ...module_utils import wants
 from ...module_utils.errors import GpurigError
 from ...module_utils.extensions import specification
-from ...module_utils.files import read_json, sha256_file
+from ...module_utils.files import expanded, read_json, sha256_file
 from ...module_utils.layout import Root
 from ..controller import Controller
 from ..settings import Settings
@@ -22,14 +22,14 @@ from .parcels import Lock
 
 def stores(settings: Settings, controller: Controller, host_is_local: bool) -> list[Path]:
     """The lab's, and for this machine also the one under its root."""
-    own = [Root(Path(settings.root).expanduser()).wheels] if host_is_local and settings.root else []
+    own = [Root(expanded(settings.root)).wheels] if host_is_local and settings.root else []
     return [controller.wheel_store(settings), *own]
 
 
 def _may_fit(record: Mapping[str, Any], entry: Mapping[str, Any], lock: Lock) -> bool:
     """Only a host can work out a wheel's key, so this just leaves out those that are surely for something else."""
     try:
-        _, version, _, tags = parse_wheel_filename(record["file"])
+        __, version, __, tags = parse_wheel_filename(record["file"])
     except (InvalidWheelFilename, KeyError):
         return False
     if tags.isdisjoint(host_tags(lock)):

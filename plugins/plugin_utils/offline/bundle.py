@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BaseModel, Field, NonNegativeInt, Validatio
 
 from ...module_utils import wants
 from ...module_utils.errors import GpurigError, InputError
-from ...module_utils.files import sha256_file
+from ...module_utils.files import expanded, sha256_file
 from ...module_utils.wants import Want
 from .. import tools
 from .parcels import Lock, Parcel, Supply
@@ -107,7 +107,7 @@ class Bundle:
 
     @classmethod
     def open(cls, folder: str | Path) -> Bundle:
-        path = Path(folder).expanduser().absolute()
+        path = expanded(folder).absolute()
         manifest = read_manifest(path)
         if not manifest.locks:
             hint = "run the same `gpurig bundle` command again; it goes on where it stopped"
@@ -120,7 +120,7 @@ class Bundle:
 
     def stack_file(self, name: str) -> Path:
         files = next(each for each in self.manifest.locks.values() if each.stack == name).stack_files
-        stack, *_ = map(self.sound, files)
+        stack, *__ = map(self.sound, files)
         return stack
 
     def _damaged(self, cause: str) -> GpurigError:

@@ -14,7 +14,7 @@ from packaging.version import Version
 
 from ...module_utils import wants
 from ...module_utils.errors import GpurigError, InputError
-from ...module_utils.files import digest, read_json, remove_tree, sha256_file, write_file, write_json
+from ...module_utils.files import digest, expanded, read_json, remove_tree, sha256_file, write_file, write_json
 from ...module_utils.wants import Want
 from .. import planning, tools
 from ..controller import Controller
@@ -35,7 +35,7 @@ _CLUTTER = {".DS_Store", "lost+found"}
 def bundle(host: Shell, project: Project, *, run: str, with_gpurig: bool = False) -> planning.Report:
     if not project.settings.bundle:
         raise InputError("no folder is given for the bundle", hint="pass --output DIR, or set `gpurig_bundle`")
-    folder = Path(project.settings.bundle).expanduser().absolute()
+    folder = expanded(project.settings.bundle).absolute()
     controller = Controller.of(project.settings, host.is_local, host.say)
     with controller.once(folder):
         _claim(folder)

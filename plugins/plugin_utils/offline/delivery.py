@@ -24,7 +24,7 @@ class Delivery:
 
     def deliver(self, wanted: Sequence[Want], lock: Lock) -> dict[str, str]:
         """Returns why an optional want cannot be met, by its id."""
-        for _ in range(_TRIES):
+        for __ in range(_TRIES):
             supply = self.supplier.supply(wanted, lock)
             sent, wrong = self.courier.send(list(dict.fromkeys(supply.parcels.values())))
             if not wrong:

@@ -213,7 +213,7 @@ def _index(want: Want) -> str:
 
 def _bytes_under(folder: Path) -> int:
     total = 0
-    for parent, _, names in os.walk(folder):
+    for parent, __, names in os.walk(folder):
         for name in names:
             try:
                 total += os.stat(os.path.join(parent, name)).st_size

@@ -16,7 +16,7 @@ from packaging.utils import canonicalize_name
 
 from ...module_utils import wants
 from ...module_utils.conda import MICROMAMBA_FLAGS, explicit_list
-from ...module_utils.errors import GpurigError
+from ...module_utils.errors import GpurigError, certain
 from ..controller import Controller
 from ..lock import artifacts
 from ..lock.resolver import Request, resolve
@@ -52,10 +52,9 @@ def dependencies(controller: Controller, platform: Mapping[str, str], runtime: S
 
 
 def _sources() -> Iterator[tuple[str, Path]]:
-    spec = util.find_spec("gpurig")
-    assert spec and spec.origin
+    command = Path(certain(certain(util.find_spec("gpurig")).origin)).parent
     tops = {f"ansible_collections/gpurig/lab/{part}": _COLLECTION / part for part in _PARTS}
-    for name, top in {"gpurig": Path(spec.origin).parent, **tops}.items():
+    for name, top in {"gpurig": command, **tops}.items():
         for path in sorted(top.rglob("*")):
             if path.is_file() and not {"__pycache__", ".locks"} & set(path.relative_to(top).parts):
                 yield f"{name}/{path.relative_to(top).as_posix()}", path

@@ -34,7 +34,7 @@ class OfflineLocks(LockStore):
             raise GpurigError(f"{what} does not hold stack {name}", cause, "add it with `gpurig bundle`")
         locks = [(each, read_lock(bundle.sound(each.lock))) for each in held]
         if not (current := [pair for pair in locks if self._is_current(host, pair[1])]):
-            same_file = any(lock["inputs"]["stack"] == self.loaded.digest for _, lock in locks)
+            same_file = any(lock["inputs"]["stack"] == self.loaded.digest for __, lock in locks)
             changed = "the requirements in its `path` source differ" if same_file else f"{self.loaded.path} has changed"
             hint = (
                 _REMAKE if same_file else f"{_REMAKE}; or install the bundle's own copy: `gpurig apply {name} --bundle`"

@@ -44,7 +44,7 @@ def list_files(name: str, *, index_url: str | None, env: Mapping[str, str]) -> d
     files: dict[Version, list[str]] = {}
     for file in sorted({unquote(match) for match in _FILE_NAME.findall(text)}):
         try:
-            project, version, *_ = parse_wheel_filename(file) if file.endswith(".whl") else parse_sdist_filename(file)
+            project, version, *__ = parse_wheel_filename(file) if file.endswith(".whl") else parse_sdist_filename(file)
         except ValueError:
             continue
         if project == canonicalize_name(name):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
+from ...module_utils.errors import certain
 from .binaries import Binary, check_agreement, check_host, combinations, engine_binaries, torch_binaries
 from .bounds import check_together, engine_demands, pick_companions
 from .candidates import Problem
@@ -78,8 +79,7 @@ class _Search:
                         best = rank, selection
         if best:
             return best[1]
-        assert self.misfit
-        raise self.misfit
+        raise certain(self.misfit)
 
     def check_cards(self) -> None:
         """Refuses at once what no choice of versions can mend."""
@@ -172,10 +172,10 @@ class _Search:
                 ranges.append((f"the {min(companions)} of {torch}", torch.row.companions_python))
         ranges.append(("gpurig", f">={min(self.host.catalog.preferences.pythons, key=parse)}"))
         pythons = self.problem.pythons()
-        fitting = [python for python in pythons if all(allows_python(bound, python) for _, bound in ranges)]
+        fitting = [python for python in pythons if all(allows_python(bound, python) for __, bound in ranges)]
         if fitting:
             return fitting
-        if len(pythons) == 1 and satisfiable(both(*(bound for _, bound in ranges))):
+        if len(pythons) == 1 and satisfiable(both(*(bound for __, bound in ranges))):
             who, bound = next(pair for pair in ranges if not allows_python(pair[1], pythons[0]))
             raise Misfit(Stage.PYTHON, "python", f"{who} needs Python {tidy(bound)}, but the stack has {pythons[0]}")
         needs = ", ".join(f"{who} needs {bound}" for who, bound in ranges[:-1] if bound)

@@ -6,12 +6,14 @@ import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
 import yaml
+from packaging.requirements import Requirement
 
 from ...module_utils.errors import InputError
 from ...module_utils.files import write_file
-from ..documents import Document, compose, read_text
+from ..documents import Document, compose, parse_document, read_text
 from ..values import requirement_name
 from .load import SHIPPED, load_stack
 from .schema import Stack
@@ -25,8 +27,7 @@ def _written(requirement: str) -> str:
 def with_package(text: str, requirement: str) -> str:
     """`text`, a valid stack, with `requirement` among its packages in place of any other for that package."""
     newline = "\r\n" if "\r\n" in text else "\n"
-    root = compose(text, "the stack")
-    assert isinstance(root, yaml.MappingNode)
+    root = cast(yaml.MappingNode, compose(text, "the stack"))
     word = _written(requirement)
 
     def splice(start: int, end: int, new: str) -> str:
@@ -43,7 +44,7 @@ def with_package(text: str, requirement: str) -> str:
         )
     if node is None:
         indent = " " * root.start_mark.column
-        return after_line(len(text.rstrip()), f"{indent}packages:{newline}{indent}  - {word}")
+        return after_line(len(text[: root.end_mark.index].rstrip()), f"{indent}packages:{newline}{indent}  - {word}")
     items = node.value if isinstance(node, yaml.SequenceNode) else [] if node.tag.endswith(":null") else [node]
     for item in items:
         if requirement_name(item.value) == requirement_name(requirement):
@@ -57,6 +58,19 @@ def with_package(text: str, requirement: str) -> str:
     if node.flow_style:
         return splice(last, last, f", {word}")
     return after_line(last, f"{' ' * node.start_mark.column}- {word}")
+
+
+def _adds_only(before: str, after: str, requirement: str) -> bool:
+    try:
+        old, new = (parse_document(text, "the stack").parse(Stack) for text in (before, after))
+    except InputError:
+        return False
+    name = requirement_name(requirement)
+    others = [
+        stack.model_copy(update={"packages": [each for each in stack.packages if requirement_name(each) != name]})
+        for stack in (old, new)
+    ]
+    return others[0] == others[1] and str(Requirement(requirement)) in new.packages
 
 
 def editable_stack(files: Sequence[Path]) -> Path:
@@ -76,7 +90,11 @@ def add_packages(path: Path, packages: Sequence[str]) -> tuple[bytes, str]:
     name = load_stack(path).stack.name
     Document("the packages to add", {"name": name, "packages": list(packages)}).parse(Stack)
     original, (text, encoding) = path.read_bytes(), read_text(path)
-    for package in packages:
-        text = with_package(text, package.strip())
+    for package in map(str.strip, packages):
+        edited = with_package(text, package)
+        if not _adds_only(text, edited, package):
+            cause = "its layout, such as an alias in `packages`, is one that `add` cannot keep"
+            raise InputError(f"{path} is left as it is", cause, f"write {package} under `packages`, and apply")
+        text = edited
     write_file(path, text.encode(encoding), path.stat().st_mode & 0o777)
     return original, name

@@ -11,7 +11,7 @@ from typing import Any
 from packaging.utils import canonicalize_name
 
 from ...module_utils.errors import InputError
-from ...module_utils.files import digest
+from ...module_utils.files import digest, expanded
 from ..documents import Document, read_document, read_text
 from ..values import requirement_name
 from .downloads import Dataset, HubModel
@@ -54,7 +54,7 @@ class LoadedStack:
         """The resolved versions that the stack carries."""
         lines = read_text(Path(self.stack.pins))[0].splitlines() if self.stack.pins else []
         pairs = (line.partition("#")[0].strip().partition("==") for line in lines)
-        return {canonicalize_name(name): version for name, _, version in pairs if version}
+        return {canonicalize_name(name): version for name, __, version in pairs if version}
 
 
 def shipped_names() -> list[str]:
@@ -69,7 +69,7 @@ def find_stack(spec: str, folders: Sequence[Path] = ()) -> Path:
         close = difflib.get_close_matches(spec, shipped_names(), n=1)
         hint = f"did you mean {close[0]}?" if close else f"give a .yml file, or one of {', '.join(shipped_names())}"
         raise InputError(f"no shipped stack is named {spec!r}", hint=hint)
-    tried = [folder / Path(spec).expanduser() for folder in (*folders, Path.cwd())]
+    tried = [folder / expanded(spec) for folder in (*folders, Path.cwd())]
     for path in tried:
         if path.is_file():
             return path.resolve()
@@ -121,7 +121,7 @@ def _without(parent: dict[str, Any], names: list[str], document: Document) -> di
 
 
 def _beside(document: Document, path: Path, name: str, location: tuple[str | int, ...]) -> str:
-    file = path.parent / Path(name).expanduser()
+    file = path.parent / expanded(name)
     if not file.is_file():
         raise document.error(location, f"there is no file {file}", "give its path relative to the stack file")
     return str(file)
@@ -154,7 +154,7 @@ def _merge(parent: dict[str, Any], child: dict[str, Any]) -> dict[str, Any]:
 
 def _source_of(runs: dict[str, Any], name: str) -> str | None:
     """Where a run works, by its own word or that of the run that it is like."""
-    for _ in runs:
+    for __ in runs:
         run = runs.get(name) or {}
         if "source" in run or not run.get("like"):
             return run.get("source")

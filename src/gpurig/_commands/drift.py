@@ -41,7 +41,10 @@ def drift(
 def show_edit(result: Result) -> None:
     entries: list[Any] = list(_display.entries(result))
     places = [
-        (name, place) for name, _, _, entry in entries for each in entry.get("editable", {}).values() for place in each
+        (name, place)
+        for name, __, __, entry in entries
+        for each in entry.get("editable", {}).values()
+        for place in each
     ]
     for name, place in places:
         _display.say(f"{name}: {place}", stderr=False)

@@ -12,7 +12,7 @@ _SOURCE_HELP = "A requirements file or an environment.yml; or an environment's f
 
 
 def _show_export(result: Result) -> None:
-    entries: list[Any] = [entry for *_, entry in _display.entries(result) if "files" in entry]
+    entries: list[Any] = [entry for *__, entry in _display.entries(result) if "files" in entry]
     for files, entry in {tuple(entry["files"]): entry for entry in entries}.items():
         for path in files:
             _display.say(f"wrote {path}", stderr=False)
@@ -23,7 +23,7 @@ def _show_export(result: Result) -> None:
 
 
 def _show_import(result: Result) -> None:
-    entries: list[Any] = [entry for *_, entry in _display.entries(result) if "file" in entry]
+    entries: list[Any] = [entry for *__, entry in _display.entries(result) if "file" in entry]
     for entry in entries:
         _display.say(f"wrote {entry['file']}", stderr=False)
         for line in entry["remarks"]:

@@ -3,11 +3,11 @@
 import getpass
 import json
 import sys
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from ansible_collections.gpurig.lab.plugins.module_utils.files import expanded
 from ansible_collections.gpurig.lab.plugins.plugin_utils.documents import read_text
 
 from .. import InputError, _display
@@ -37,7 +37,7 @@ def _addresses(file: str) -> list[str]:
     if "://" in file:
         hint = "put it in a file and name that, or pass `--notify -` to be asked for it"
         raise InputError("--notify takes a file: an address is a secret, and others can see arguments", hint=hint)
-    return read_text(Path(file).expanduser())[0].splitlines()
+    return read_text(expanded(file))[0].splitlines()
 
 
 def _show_status(status: dict[str, Any], as_json: bool) -> None:

@@ -34,7 +34,7 @@ def _show(result: Result) -> None:
     if checks:
         print()
         _display.table(["stack", "check", "status", "detail"], checks)
-    for name, _, _, entry in entries:
+    for name, __, __, entry in entries:
         if "submit" in entry.get("ray", ()):
             _show_head(name, entry["ray"])
 

@@ -114,7 +114,7 @@ def render(report: Mapping[str, Any]) -> str:
         report=report,
         states=STATES,
         groups=sorted(groups.items(), key=lambda pair: (not pair[0], -len(pair[1]), pair[0])),
-        stacks=[name for name, _ in Counter(stack for row in rows for stack in row["stacks"]).most_common()],
+        stacks=[name for name, __ in Counter(stack for row in rows for stack in row["stacks"]).most_common()],
         counts={state: counts[state] for state in order if counts[state]},
         cards=sum(not gpu["error"] for host in hosts.values() for gpu in (host.get("facts") or {}).get("gpus", ())),
         troubled=sorted(

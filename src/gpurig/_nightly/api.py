@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from ansible_collections.gpurig.lab.plugins.module_utils.errors import GpurigError, InputError
-from ansible_collections.gpurig.lab.plugins.module_utils.files import remove_tree, write_file
+from ansible_collections.gpurig.lab.plugins.module_utils.files import expanded, remove_tree, write_file
 
 from .._call import Call, Options, StrPath
 from .._fleet import page, summary
@@ -84,7 +84,7 @@ def nightly_install(
     if (old := home.job()) and old.folder != os.getcwd() and Path(old.folder).is_dir():
         hint = "give this one another --name, or run `gpurig nightly remove` first"
         raise InputError(f"the nightly check {name} belongs to {old.folder}", hint=hint)
-    target = Path(html).expanduser().absolute() if html else None
+    target = expanded(html).absolute() if html else None
     if target:
         page.require_replaceable(target)
     urls = None if notify_urls is None else notify.parse("\n".join(notify_urls))
@@ -182,5 +182,5 @@ def report(*, name: str = DEFAULT_NAME, html: StrPath | None = None, state: StrP
         raise InputError(f"the nightly check {name} has no history", hint=hint)
     found = summary.summarise(records, _now())
     if html:
-        page.write(found, Path(html).expanduser())
+        page.write(found, expanded(html))
     return found

@@ -50,7 +50,7 @@ def _crontab(argument: str, data: bytes = b"") -> subprocess.CompletedProcess[by
         hint = "install cron; on WSL, also start it with `sudo service cron start`"
         raise GpurigError("this machine has no `crontab` command", hint=hint)
     env = {**os.environ, "LC_ALL": "C"}
-    return subprocess.run(["crontab", argument], input=data, capture_output=True, env=env)
+    return subprocess.run(["crontab", argument], input=data, capture_output=True, env=env, check=False)
 
 
 def _lines() -> list[bytes]:

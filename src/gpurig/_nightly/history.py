@@ -38,7 +38,7 @@ def line(found: Open) -> str:
 
 def _trouble(kind: str, host: str | None, error: str | None) -> Open:
     """Silence must not pass for health, so whatever kept a host from being examined is a finding too."""
-    text, _, hint = (error or "").partition("\nhint: ")
+    text, __, hint = (error or "").partition("\nhint: ")
     text = " ".join((text.partition("cause:")[2] if kind == "unreachable" and "cause:" in text else text).split())
     found = findings.finding(kind, "", None, text[:400], hint.partition("\n")[0] or "run `gpurig drift` to see why")
     return {**found, "host": host, "stack": None, "scope": "host"}

@@ -14,7 +14,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from ansible_collections.gpurig.lab.plugins.module_utils.errors import GpurigError, InputError
-from ansible_collections.gpurig.lab.plugins.module_utils.files import read_json, write_file
+from ansible_collections.gpurig.lab.plugins.module_utils.files import expanded, read_json, write_file
 
 FORMAT = 1
 DEFAULT_NAME = "default"
@@ -57,7 +57,7 @@ class Home:
         if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,63}", name, re.ASCII):
             raise InputError(f"{name!r:.80} cannot name a nightly check", hint="use letters, digits, `.`, `_` and `-`")
         base = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "gpurig/nightly"
-        return cls(Path(state or base).expanduser().absolute() / name)
+        return cls(expanded(state or base).absolute() / name)
 
     @property
     def name(self) -> str:

@@ -1,1 +1,3 @@
-from .plugin import *  # noqa: F403
+from .plugin import host, pytest_generate_tests, stack
+
+__all__ = ["host", "pytest_generate_tests", "stack"]

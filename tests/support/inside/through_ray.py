@@ -20,8 +20,8 @@ class Runner:
             LocalLogger().log({"actor/grad_norm": np.float64(step), "response_length/clip_ratio": 0.25}, step)
             nested = {"actor": {"grad_norm": float(step)}, "response_length": {"clip_ratio": 0.25}}
             print(f"Step {step}\n{yaml.dump(nested, indent=2)}")
-            for bar in bars:
-                bar.update()
+            for meter in bars:
+                meter.update()
             time.sleep(0.3)
 
 

@@ -1,5 +1,6 @@
 """nvcc and gcc build programs that start on this host. No GPU is needed."""
 
+# It runs as a program of its own, with no AnsibleModule. pylint: disable=ansible-bad-function
 from __future__ import annotations
 
 import os
@@ -39,7 +40,9 @@ _C_MODULE = "#include <Python.h>\nPyObject *answer(void) { return PyLong_FromLon
 def _run(*argv: str) -> str:
     print("$", shlex.join(argv))
     try:
-        done = subprocess.run(argv, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace")
+        done = subprocess.run(
+            argv, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace", check=False
+        )
     except OSError as error:
         raise Failed(f"cannot start {argv[0]}: {error.strerror}") from None
     print(done.stdout)

@@ -48,7 +48,9 @@ def require_links(library: Path) -> None:
     env = {**os.environ, "LD_LIBRARY_PATH": os.pathsep.join(filter(None, path)), "LC_ALL": "C"}
     # Wheels expect these on the system, and a gpurig environment loads its own at start-up.
     env["LD_PRELOAD"] = ":".join(set(re.findall(r"/\S*/lib(?:numa|stdc\+\+)\.so[.\d]*$", maps, re.MULTILINE)))
-    done = subprocess.run(["ldd", "-r", library], env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    done = subprocess.run(
+        ["ldd", "-r", library], env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False
+    )
     if done.returncode:
         raise Failed(f"{library.name} is no library for this host: {done.stdout.strip()}")
     lacks = [name for name in re.findall(r"(\S+) => not found", done.stdout) if name != _DRIVER]

@@ -15,7 +15,7 @@ _PROMPTS_PER_STEP = 2
 _COMPLETIONS_PER_PROMPT = 4
 
 
-def vowel_share(completions: list[str], **_: Any) -> list[float]:
+def vowel_share(completions: list[str], **__: Any) -> list[float]:
     """A reward that differs between almost any two texts. Equal rewards in a group would give no gradient."""
     return [sum(letter in "aeiou" for letter in text.lower()) / max(len(text), 1) for text in completions]
 

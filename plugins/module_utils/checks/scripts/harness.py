@@ -1,5 +1,6 @@
 """Runs a job's checks in order and records each result as a line of JSON."""
 
+# It runs as a program of its own, with no AnsibleModule. pylint: disable=ansible-bad-function
 from __future__ import annotations
 
 import faulthandler

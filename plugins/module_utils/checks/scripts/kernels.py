@@ -1,5 +1,6 @@
 """Real kernels on each card that the check was given, compared with the CPU's results."""
 
+# It runs as a program of its own, with no AnsibleModule. pylint: disable=ansible-bad-function
 from __future__ import annotations
 
 import ctypes

@@ -1,5 +1,6 @@
 """Packages import. A distribution's name does not say what its modules are called, so its files are asked."""
 
+# It runs as a program of its own, with no AnsibleModule. pylint: disable=ansible-bad-function
 from __future__ import annotations
 
 import importlib

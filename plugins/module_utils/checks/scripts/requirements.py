@@ -1,5 +1,6 @@
 """What is installed agrees with the lock, and with what each package declares."""
 
+# It runs as a program of its own, with no AnsibleModule. pylint: disable=ansible-bad-function
 from __future__ import annotations
 
 import importlib
@@ -108,7 +109,7 @@ def requirements(params: dict[str, Any]) -> str:
         *(sentence for name, sentence in unmet if name not in excused),
     ]
     require(not problems, listing(problems))
-    on_purpose = ", ".join(sorted({name for name, _ in unmet}))
+    on_purpose = ", ".join(sorted({name for name, __ in unmet}))
     return f"the requirements of {len(installed)} packages hold" + (
         f", but for those on {on_purpose}, which the stack breaks on purpose" if on_purpose else ""
     )

@@ -1,5 +1,6 @@
 """How a check says that it failed, or could not run."""
 
+# It runs as a program of its own, with no AnsibleModule. pylint: disable=ansible-bad-function
 from __future__ import annotations
 
 import re

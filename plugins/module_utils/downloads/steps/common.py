@@ -1,5 +1,6 @@
 """What the steps share: reading rows, blaming a bad one on its line, and writing Parquet."""
 
+# It runs as a program of its own, with no AnsibleModule. pylint: disable=ansible-bad-function
 from __future__ import annotations
 
 import codecs

@@ -205,7 +205,7 @@ causes:
       - (Run .(mamba|micromamba) (shell )?init|Shell not initialized)
       - {line: 'invalid choice: .activate', near: conda}
       - {line: 'source: (command )?not found', near: 'conda|activate', rank: symptom}
-      - {line: '(未找到命令|找不到命令|命令未找到|没有那个文件)', here: '(^|[ :“\x27])(conda|activate)\W'}
+      - {line: '(未找到命令|找不到命令|命令未找到|没有那个文件)', here: '(^|[ :\u201c\x27])(conda|activate)\W'}
       - {line: 'activate: (No such file|command not found)', here: '(^|[ :])activate:'}
       - {line: '(Cannot|Unable to|can.t|couldn.t|Could not|Failed to) (find|locate) (the |a )?.?conda\b(?! (env|package))', rank: symptom}
       - {line: 'conda\S? (executable|binary|command|is|was) (is |was )?not (found|installed|available|on|in|recognized)\b', rank: symptom}

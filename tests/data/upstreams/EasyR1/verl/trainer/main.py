@@ -1,4 +1,5 @@
 # ruff: noqa: F401
+# pylint: disable=unused-import
 import ray
 from codetiming import Timer
 from datasets import load_dataset

@@ -1,4 +1,5 @@
 # ruff: noqa: F401
+# pylint: disable=unused-import
 from msgspec import field
 from vllm.lora.models import LoRAModel
 from vllm.lora.request import LoRARequest

@@ -1,4 +1,5 @@
 # ruff: noqa: F401
+# pylint: disable=unused-import
 from async_lru import alru_cache
 from dotenv import load_dotenv
 from e2b_code_interpreter import AsyncSandbox

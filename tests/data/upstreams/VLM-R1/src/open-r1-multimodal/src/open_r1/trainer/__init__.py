@@ -1,2 +1,3 @@
 # ruff: noqa: F401
+# pylint: disable=unused-import
 from .grpo_trainer import VLMGRPOTrainer

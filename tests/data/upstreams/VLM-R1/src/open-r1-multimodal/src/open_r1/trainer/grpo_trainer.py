@@ -1,4 +1,5 @@
 # ruff: noqa: F401
+# pylint: disable=unused-import
 from peft import PeftConfig, get_peft_model
 from transformers import AriaForConditionalGeneration, AutoModelForCausalLM, Trainer
 from trl.models import create_reference_model, prepare_deepspeed, unwrap_model_for_generation
