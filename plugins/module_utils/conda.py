@@ -127,12 +127,15 @@ def _install_and_seal(context: Context, entries: Sequence[Entry], may_evict: boo
         try:
             sealed.append(manifests.seal(context, conda_unit(entry), record["files"], contested))
         except manifests.SharedFilesDamaged as damage:
-            if not may_evict:
-                what = f"a fresh copy of {entry['name']} differs from its first one"
-                hint = f"delete {manifests.first_hashes_path(context.root, conda_unit(entry))} to accept it"
-                raise GpurigError(what, cause=str(damage), hint=hint) from None
             unpacked = Path(record["extracted_package_dir"]).resolve()
-            if context.root.cache("conda").resolve() in unpacked.parents:
+            if context.root.cache("conda").resolve() not in unpacked.parents:
+                what = f"the files of {entry['name']} in {unpacked} have changed"
+                raise GpurigError(what, cause=str(damage), hint="delete that folder, and apply again") from None
+            if may_evict:
                 remove_tree(unpacked)
-            damaged.append(entry)
+                damaged.append(entry)
+                continue
+            # These bytes were just unpacked from an archive with the lock's hash: it is the record that is wrong.
+            manifests.first_hashes_path(context.root, conda_unit(entry)).unlink()
+            sealed.append(manifests.seal(context, conda_unit(entry), record["files"], contested))
     return sealed + (_install_and_seal(context, damaged, may_evict=False) if damaged else [])

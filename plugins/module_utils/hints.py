@@ -18,6 +18,14 @@ _REMOTE = (
         "the source served other bytes than the lock names, so they were refused; try another mirror",
     ),
     (
+        r"before message length|partial file|bytes (missing|remaining)",
+        "the transfer broke off; run the command again, or name another mirror in `gpurig_mirrors`",
+    ),
+    (
+        "extraction failed",
+        "run the command again: the unpacking was killed, as when memory runs out, or its archive is damaged",
+    ),
+    (
         r"\bcertificate\b|UnknownIssuer|\bSSL\b",
         "if your network signs its own certificates, name its CA file as `ca_file` in `gpurig_mirrors`",
     ),

@@ -56,6 +56,11 @@ def _path(prefix: Path, unit: Unit) -> Path:
     return state_folder(prefix) / "units" / f"{unit.kind}-{unit.name}.json"
 
 
+def _stamps(value: Any) -> dict[str, Stamp] | None:
+    is_sound = isinstance(value, dict) and all(isinstance(each, list) and len(each) == 3 for each in value.values())
+    return value if is_sound else None
+
+
 def read_all(prefix: Path) -> dict[str, Manifest]:
     """The complete units in `prefix` by subject. One whose record is damaged counts as missing."""
     found = {}
@@ -124,7 +129,7 @@ def seal(
     `stated` is the package's own size and hash for some files. At a first unpack, one of that size is not read.
     """
     first_path = first_hashes_path(context.root, unit)
-    first: dict[str, Stamp] = read_json(first_path) or {}
+    first = _stamps(read_json(first_path)) or {}
     skipped = set(contested)
 
     def look(relative: str) -> tuple[str, Stamp | None, bool]:
@@ -172,4 +177,5 @@ def disown(prefix: Path, manifests: Mapping[str, Manifest]) -> None:
                 for path, found in manifest.files.items()
                 if path not in python_files and os.path.lexists(prefix / path)
             }
-            write(prefix, Manifest(manifest.unit, kept))
+            if kept != manifest.files:
+                write(prefix, Manifest(manifest.unit, kept))

@@ -88,6 +88,10 @@ def uninstall(context: Context, names: Collection[str]) -> None:
     if present:
         argv = command(context, "pip", "uninstall", "--python", context.python, *(dist.name for dist in present))
         context.must_run("remove the packages that are replaced", argv, environment(context))
+    # A full disk can cut a RECORD short. What that leaves would pass for the whole package.
+    for dist in present:
+        if dist.folder.suffix == ".dist-info":
+            remove_tree(dist.folder)
 
 
 def _run_offline(

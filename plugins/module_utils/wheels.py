@@ -38,8 +38,9 @@ def converge(context: Context, role: str) -> Change:
     bytecode.provide(context, sealed)
     cuda_home.complete(context)
     for manifest in sealed:
-        manifests.write(context.prefix, _patched(context, entries[manifest.unit.name], manifest))
-    manifests.disown(context.prefix, manifests.read_all(context.prefix))
+        installed[manifest.unit.subject] = patched = _patched(context, entries[manifest.unit.name], manifest)
+        manifests.write(context.prefix, patched)
+    manifests.disown(context.prefix, installed)
     return change
 
 

@@ -1,4 +1,4 @@
-"""The base of the collection's action plugins: the only controller code that knows Ansible."""
+"""The base of the collection's action plugins: what joins the controller's code to Ansible."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from ..module_utils import space
 from ..module_utils.errors import GpurigError, InputError
 from ..module_utils.files import expanded
 from ..module_utils.trouble import KILLED, KILLED_CODES, KILLED_HINT
-from . import libraries  # noqa: F401
+from . import dead_workers, libraries  # noqa: F401
 from .host_code import HostCode
 from .lock.store import read_lock
 from .planning import Report
@@ -34,6 +34,9 @@ STACKS_OPTION = {"stacks": {"type": "list", "elements": "str"}}
 _LOST = re.compile(r"ssh:\s*$|Connection to \S+ closed|Broken pipe|not responding|mux_client")
 # Without it, ssh waits for hours on a line that has gone dead.
 _KEEPALIVE = "-o ServerAliveInterval=30"
+
+# The playbook's own process imports an action before it forks a worker for it.
+dead_workers.notice()
 
 
 def _plain(value: Any) -> Any:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from itertools import takewhile
 from typing import Any
 
-# These are checked side by side once all are installed, which is still before any build.
-BASE = ("conda_env", "cuda_toolkit", "torch", "vllm", "sglang")
-ORDER = (*BASE, "flash_attn", "cuda_extension", "model", "packages", "dataset", "smoke_run")
+_BASE = ("conda_env", "cuda_toolkit", "torch", "vllm", "sglang")
+ORDER = (*_BASE, "flash_attn", "cuda_extension", "model", "packages", "dataset", "smoke_run")
 # A role proves what it installs, so its tag also brings the roles without which that proof would fail.
 _COMPILING = ("conda_env", "cuda_toolkit", "torch")
 _NEEDS = {
@@ -41,3 +41,8 @@ def roles_for(lock: Mapping[str, Any], tags: Collection[str], skipped: Collectio
     wanted = {role for tag in chosen for role in (tag, *needs.get(tag, ()))} if chosen else set(ORDER)
     roles = [role for role in present if role in wanted and role not in skipped]
     return roles, not chosen and roles == present
+
+
+def checked_together(roles: Sequence[str]) -> list[str]:
+    """The roles before the first build, download or training. Their checks run side by side, after the last of them."""
+    return list(takewhile((*_BASE, "packages").__contains__, roles))

@@ -142,7 +142,7 @@ def show_apply(result: Result, every_check: bool = False) -> None:
     for group in sorted({(*sorted([name, *host.get("shares_root_with", ())]),) for name, host in hosts}):
         if len(group) > 1:
             say(f"{', '.join(group)} share one root")
-    prefixes = [(entry.get("prefix"), stack) for __, __, stack, entry in entries(result)]
+    prefixes = [(entry.get("prefix"), stack) for *__, stack, entry in entries(result)]
     links = {(prefix.rsplit("/", 3)[0], stack) for prefix, stack in prefixes if prefix}
     for root, stack in sorted(links):
         say(f"to use {stack}: source {root}/envs/{stack}/activate.sh")

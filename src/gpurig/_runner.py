@@ -116,7 +116,20 @@ class Collector:
 def _environment(from_runner: Mapping[str, str], folder: Path) -> dict[str, str]:
     """The user's own environment. Of ansible-runner's changes, which turn off host key checking, only its callback."""
     env = {**os.environ, **{name: value for name, value in from_runner.items() if name.startswith(_RUNNER_VARIABLES)}}
-    return {"ANSIBLE_LOCAL_TEMP": str(folder / "tmp"), **env, "ANSIBLE_NOCOLOR": "1"}
+    places = {"ANSIBLE_LOCAL_TEMP": str(folder / "tmp")}
+    if not _takes_files(Path.home() / ".ansible/cp"):
+        places["ANSIBLE_SSH_CONTROL_PATH_DIR"] = str(folder)
+    return {**places, **env, "ANSIBLE_NOCOLOR": "1"}
+
+
+def _takes_files(folder: Path) -> bool:
+    """A home folder may be full, or over its quota."""
+    try:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        tempfile.NamedTemporaryFile(dir=folder).close()
+    except OSError:
+        return False
+    return True
 
 
 def run_playbook(name: str, arguments: Sequence[str], progress: Progress, verbose: bool = False) -> Collector:

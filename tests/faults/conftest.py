@@ -29,4 +29,5 @@ def measured(tmp_path_factory):
 @pytest.fixture
 def trial(measured):
     measured.use(5)
+    measured.take_stock()
     return measured

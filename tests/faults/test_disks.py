@@ -1,6 +1,8 @@
 """A full disk, no inodes, a read-only root, a noexec /tmp and a full home folder. Each is a real mount."""
 
 import os
+import subprocess
+import tempfile
 from functools import partial
 
 import pytest
@@ -56,7 +58,15 @@ def test_a_disk_that_is_unfit_from_the_start_or_fails_after_the_preflight(trial,
     assert not trial.lab.apply().entry["changed"]
 
 
-def test_a_bare_host_with_a_noexec_tmp_and_full_homes(trial, monkeypatch):
+@pytest.fixture
+def full_folder():
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=4k,nr_inodes=1", "tmpfs", folder], check=True)
+        yield folder
+        subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+def test_a_bare_host_with_a_noexec_tmp_and_full_homes(trial, monkeypatch, full_folder):
     """The controller's home folder is full too."""
     [host] = trial.use(1)
     trial.start_install(BOOTSTRAP)
@@ -64,5 +74,5 @@ def test_a_bare_host_with_a_noexec_tmp_and_full_homes(trial, monkeypatch):
     assert "denied" in host.run("cp /bin/true /tmp/true && /tmp/true", check=False).stderr
     for disk, fault in [(host.home, "bytes"), (host.home, "inodes"), ("/tmp", "bytes")]:
         assert spoil(host, disk, fault)
-    monkeypatch.setitem(trial.lab.env, "HOME", str(host.path(host.home)))
+    monkeypatch.setitem(trial.lab.env, "HOME", full_folder)
     trial.judge(trial.lab.apply())

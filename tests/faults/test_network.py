@@ -1,12 +1,25 @@
-"""A dropped connection, and mirrors that stall, truncate or serve wrong bytes."""
+"""A dropped connection, a host that hangs, and mirrors that stall, truncate or serve wrong bytes."""
 
+import os
 import signal
 
 import pytest
 
 from tests.support.hub import Hub
 from tests.support.mirrors import PythonIndex, Relay
-from tests.support.strikes import CONDA, MODELS, WHEELS, Point, chance, drop_connections, kill, send, sessions
+from tests.support.strikes import (
+    CONDA,
+    MODELS,
+    SWITCH,
+    WHEELS,
+    Point,
+    chance,
+    drop_connections,
+    hold,
+    kill,
+    send,
+    sessions,
+)
 
 pytestmark = pytest.mark.full
 CAUSES = {
@@ -26,11 +39,19 @@ def test_a_connection_drops_or_goes_dead_without_a_word(trial):
     trial.judge(failed, r"connection to node\d was lost", lambda: kill(sessions(hosts[-1])))
 
 
+def test_a_host_that_hangs_does_not_hold_the_others(trial):
+    hosts = trial.use(2)
+    trial.start_upgrade()
+    before = os.readlink(link := hosts[1].path(trial.env))
+    trial.judge(trial.struck([(Point(CONDA, 0), hold), (Point(SWITCH, 0), lambda host: os.readlink(link) != before)]))
+
+
 @pytest.mark.parametrize("fault", CAUSES)
 def test_faulty_mirrors(trial, monkeypatch, fault):
     """One host has a faulty index, one a faulty Hub and one a faulty conda channel."""
     lab, hosts = trial.lab, trial.use(3)
     patience = {"UV_HTTP_TIMEOUT": "5", "UV_HTTP_RETRIES": "1", "HF_HUB_DOWNLOAD_TIMEOUT": "5"}
+    patience["MAMBA_REMOTE_MAX_RETRIES"] = "0"
     monkeypatch.setitem(lab.variables, "gpurig_env", patience)
     monkeypatch.setitem(lab.variables, "gpurig_controller_mirrors", {"huggingface": trial.hub.url})
     trial.start_upgrade()

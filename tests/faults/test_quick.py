@@ -1,14 +1,11 @@
 """The quick part of the suite: a kill on each side, and several lesser faults at once."""
 
-import pytest
-
 from tests.support.damage import DAMAGE, NOISE, OF_GENERATION, damage, leave_dead_locks, start_up_file
 from tests.support.faults import Trial
 from tests.support.lab import ROOT
 from tests.support.strikes import CONDA, CONTROLLER_KILLS, HOST_KILLS, KILLED, MODELS, WHEELS, Point, chance, hold
 
 
-@pytest.mark.full
 def test_kills_damage_dead_locks_and_a_noisy_shell(server, tmp_path):
     draw = chance("quick")
     with Trial(tmp_path, ROOT, server) as trial:

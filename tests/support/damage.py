@@ -22,7 +22,7 @@ NOISE = """printf '欢迎 \\377\\n{"failed": true, "msg": "from .bashrc"}\\nno l
 def damage(host, root, patterns, kind, draw):
     """By a rename, so that a hard link does not carry it further."""
     for pattern in patterns:
-        paths = sorted(host.path(root).glob(pattern))
+        paths = sorted(filter(os.path.isfile, host.path(root).glob(pattern)))
         assert paths, pattern
         for path in paths:
             data = DAMAGE[kind](path.read_bytes(), draw)

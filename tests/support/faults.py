@@ -46,6 +46,10 @@ class Trial(contextlib.ExitStack):
         self.lab.host_variables = {host.name: {} for host in self.hosts}
         return self.hosts
 
+    def take_stock(self):
+        """So that a test which has failed half way does not fail the next."""
+        self.installed.update({host: self._version_in_use(host) for host in self.hosts})
+
     def edit_stack(self):
         """Move every wheel and the model to bytes that no host has seen."""
         self.wanted += 1

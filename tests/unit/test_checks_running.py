@@ -116,12 +116,13 @@ def test_a_hang_fails_and_takes_its_children_along(env):
     assert mutex.process_identity(int(child)) is None
 
 
-@pytest.mark.parametrize(("role", "statuses"), [("torch", ["passed"] * 2), ("packages", ["failed", "passed"])])
-def test_the_base_roles_checks_run_side_by_side_and_a_stacks_own_in_turn(env, tmp_path, role, statuses):
+@pytest.mark.parametrize(("ahead", "statuses"), [(True, ["passed"] * 2), (False, ["failed", "passed"])])
+def test_checks_run_side_by_side_but_a_stacks_own_in_turn(env, tmp_path, ahead, statuses):
     def meeting(own, other):
         code = f"import os, time\nos.mkdir('{tmp_path / own}')\n"
         code += f"while not os.path.exists('{tmp_path / other}'): time.sleep(0.05)"
-        return dataclasses.replace(env.own(own, python=code, timeout=60 if role == "torch" else 2), role=role)
+        check = env.own(own, python=code, timeout=60 if ahead else 2)
+        return dataclasses.replace(check, in_turn=False) if ahead else check
 
     results = run_checks([meeting("a", "b"), meeting("b", "a")], dataclasses.replace(env.subject, at_once=2))
     assert [(each["name"], each["status"]) for each in results] == list(zip("ab", statuses, strict=True))

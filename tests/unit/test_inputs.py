@@ -6,6 +6,8 @@ import pytest
 import yaml
 
 from ansible_collections.gpurig.lab.plugins.module_utils.errors import InputError
+from ansible_collections.gpurig.lab.plugins.plugin_utils.hardware import read_hardware
+from ansible_collections.gpurig.lab.plugins.plugin_utils.interchange.steps import read_file
 from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.load import load_stack
 from tests.support.lab import BIN, CHECKOUT, call, environment
 
@@ -24,10 +26,11 @@ HARDWARE = "# 显卡\nGPU: rtx 3090\ndriver: 530.30\nglibc: 2.30\n"
 def inventory(tmp_path):
     for form, encode in FORMS.items():
         spelt = "GPURIG_Stacks" if form == "crlf" else "gpurig_stacks"
+        yml = "YML" if form == "gbk" else "yml"
         files = {
             f"inventory/{form}_ini": f"[{form}]\n# 三号机\nini_{form} ansible_connection=local  # 注释\n",
-            f"inventory/{form}.yml": f"# 四号机\n{form}:\n  hosts:\n    yaml_{form}: {{ansible_connection: local}}\n",
-            f"inventory/group_vars/{form}.yml": f"# 注释\n{spelt}: ../{form}.yml\ngpurig_hardware: ../{form}.gpu\n",
+            f"inventory/{form}.{yml}": f"# 四号\n{form}:\n  hosts:\n    yaml_{form}: {{ansible_connection: local}}\n",
+            f"inventory/group_vars/{form}.{yml}": f"# 注\n{spelt}: ../{form}.yml\ngpurig_hardware: ../{form}.gpu\n",
             f"{form}.yml": STACK,
             f"{form}.gpu": HARDWARE,
         }
@@ -60,3 +63,28 @@ def test_a_name_that_is_more_than_a_name_is_refused(tmp_path, name):
         (tmp_path / "stack.yml").write_text(yaml.safe_dump({"name": "rl", **keys}))
         with pytest.raises(InputError, match=r"stack\.yml:\d"):
             load_stack(tmp_path / "stack.yml")
+
+
+def test_files_that_include_each_other_without_end_are_read_once_or_refused(tmp_path):
+    for number in range(40):
+        (tmp_path / f"{number}.txt").write_text(f"-r {number + 1}.txt\n" * 2 if number < 39 else "six\n")
+    assert [str(each) for each in read_file(tmp_path / "9.txt").requirements] == ["six"]
+    with pytest.raises(InputError, match="over 32 levels"):
+        read_file(tmp_path / "0.txt")
+
+
+@pytest.mark.parametrize(
+    ("text", "limit"),
+    [
+        ("name: rl\n" + "#" * (1 << 20), "larger than 1048576 bytes"),
+        ("name: " + "[" * 100_000, "32 levels"),
+        ("a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(30)), "100000 values"),
+        ("name: &a [*a]", "32 levels"),
+    ],
+    ids=["size", "nesting", "aliases", "a cycle"],
+)
+def test_a_file_beyond_a_limit_is_refused_with_that_limit(tmp_path, text, limit):
+    (tmp_path / "file.yml").write_text(text)
+    for reader in (load_stack, read_hardware, read_file):
+        with pytest.raises(InputError, match=limit):
+            reader(tmp_path / "file.yml")

@@ -114,7 +114,7 @@ def _packages(lock: Lock) -> Iterator[Check]:
 def _stack_check(spec: Mapping[str, Any], plan: Lock) -> Iterator[Check]:
     count = spec["gpus"]
     exactly = Gpus(count, count) if count else None
-    check = Check(spec["name"], "packages", interpreter.stack_code, gpus=exactly, timeout=spec["timeout"])
+    check = Check(spec["name"], "packages", interpreter.stack_code, gpus=exactly, timeout=spec["timeout"], in_turn=True)
     if spec["python"]:
         yield dataclasses.replace(check, params={"code": spec["python"]})
     elif spec["imports"]:
@@ -147,6 +147,7 @@ def _smoke_run(lock: Lock, facts: Facts) -> Iterator[Check]:
             timeout=spec["timeout"],
             model=spec["model"],
             all_cpus=on_cpu,
+            in_turn=True,
         )
 
 

@@ -53,5 +53,7 @@ class Check:
     borrows_gpu: bool = False
     """It only imports. If a library refuses that without a GPU, it runs again with one."""
     all_cpus: bool = False
+    in_turn: bool = False
+    """It starts only once those before it have ended: a stack's own may count on that."""
     group: str | None = None
     """Neighbours of one group that need no GPU share a process, and so their imports."""

@@ -20,8 +20,6 @@ from .scripts import kernels
 _DETAIL_LENGTH = 600
 _MOST_THREADS = 8
 _SETTLE_SECONDS = (1, 2, 4)
-# A stack's own checks may count on their order, and a smoke run takes all cores.
-_IN_TURN = ("packages", "smoke_run")
 
 
 def _missing_model(check: Check, subject: Subject) -> str | None:
@@ -56,7 +54,7 @@ class _Run:
     def start_ahead(self, checks: Sequence[Check], pool: ThreadPoolExecutor) -> None:
         """Those that need no card. The last go first, since they import the most."""
         for place, check in reversed(list(enumerate(checks))):
-            if not (check.gpus or check.role in _IN_TURN or (place and _shares_process(checks[place - 1], check))):
+            if not (check.gpus or check.in_turn or (place and _shares_process(checks[place - 1], check))):
                 self.ahead[check.name] = pool.submit(self.start, _together(checks[place:]), [], self.log(check), {})
 
     def look(self) -> Facts:

@@ -103,7 +103,7 @@ def _libraries(paths: list[Path], offered: set[bytes]) -> list[dict[str, Any]]:
                 opened.append((entry, library.torch_symbols(False), library.torch_symbols(True)))
                 entry.update(extension=True, architectures=sorted(library.architectures()))
     # A package may add to torch's namespaces in one of its libraries, for the use of another.
-    own = set().union(*(defined for __, __, defined in opened))
+    own = set().union(*(defined for *__, defined in opened))
     for entry, used, __ in opened if offered else ():
         entry["missing"] = sorted(name.decode(errors="replace") for name in used - offered - own)[:3]
     return found

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from packaging.requirements import Requirement
@@ -38,6 +39,8 @@ class Found:
     env: dict[str, str] = field(default_factory=dict)
     left_out: list[dict[str, str]] = field(default_factory=list)
     changes: list[str] = field(default_factory=list)
+    read: set[tuple[Path, bool]] = field(default_factory=set)
+    """The files that others include, and whether as constraints. Each is read once."""
 
     def leave_out(self, what: str, why: str) -> None:
         item = {"what": _shown(what), "why": _shown(why)}

@@ -16,7 +16,7 @@ from ...module_utils.errors import InputError, certain
 from ...module_utils.files import expanded
 from ...module_utils.git import GITHUB, short_name
 from ...module_utils.process import redact
-from ..documents import read_text
+from ..documents import MAX_DEPTH, read_text
 from ..planner.releases import marker_environment
 from .found import Found
 
@@ -73,8 +73,12 @@ def _line(line: str, place: str, path: Path, found: Found, constraints: bool, pa
         included = (path.parent / value.replace("\\", "/")).resolve()
         if not included.is_file():
             raise InputError(f"{place}: there is no file {included}", hint="bring it along, or remove that line")
-        if included not in (*parents, path.resolve()):
-            read_requirements(included, found, constraints or _INCLUDES[name], (*parents, path.resolve()))
+        if len(parents) >= MAX_DEPTH:
+            raise InputError(f"{place}: files include each other over {MAX_DEPTH} levels", hint="join some of them")
+        way = (included, constraints or _INCLUDES[name])
+        if included not in (*parents, path.resolve()) and way not in found.read:
+            found.read.add(way)
+            read_requirements(included, found, way[1], (*parents, path.resolve()))
     elif name in ("-e", "--editable"):
         _requirement(value, place, path.parent, found, constraints, editable=True)
     elif name in _INDEXES and re.match(r"https?://", value):

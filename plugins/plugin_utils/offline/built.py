@@ -29,7 +29,7 @@ def stores(settings: Settings, controller: Controller, host_is_local: bool) -> l
 def _may_fit(record: Mapping[str, Any], entry: Mapping[str, Any], lock: Lock) -> bool:
     """Only a host can work out a wheel's key, so this just leaves out those that are surely for something else."""
     try:
-        __, version, __, tags = parse_wheel_filename(record["file"])
+        __, version, _build, tags = parse_wheel_filename(record["file"])
     except (InvalidWheelFilename, KeyError):
         return False
     if tags.isdisjoint(host_tags(lock)):
