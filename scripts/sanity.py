@@ -66,9 +66,9 @@ def ignore_file() -> tuple[Path, str]:
     lines = list(_OTHER_EXCEPTIONS)
     for path in sorted(CHECKOUT.glob("plugins/**/*.py")):
         name = path.relative_to(CHECKOUT)
-        if name.parts[1] == "modules":
+        if name.parts[1] in ("inventory", "modules"):
             lines.append(f"{name} validate-modules:missing-gplv3-license # MIT")
-        elif name.parts[1] != "module_utils" and _needs_libraries(path, set()):
+        elif name.parts[1] != "module_utils" and (path.stem == "libraries" or _needs_libraries(path, set())):
             lines += [f"{name} import-{python}!skip" for python in pythons]
     series = ".".join(version("ansible-core").split(".")[:2])
     return CHECKOUT / f"tests/sanity/ignore-{series}.txt", "".join(f"{line}\n" for line in lines)

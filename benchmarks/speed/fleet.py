@@ -105,7 +105,7 @@ def measure(folder: Path, most: int = 100) -> Iterator[Row]:
             works = (lambda: _converged(many), lambda: many.playbook(*few))
             on_many, on_few = _medians(*works)
             yield Row(f"Nothing to do, {most} hosts", on_many, "10 hosts", on_few, 11)
-            drifts = (seconds(partial(many.playbook, *limit, playbook="playbooks/drift.yml")) for limit in ([], few))
-            yield Row(f"Drift, {most} hosts", next(drifts), "10 hosts", next(drifts), None)
+            drifts = [seconds(partial(many.playbook, *limit, playbook="playbooks/drift.yml")) for limit in ([], few)]
+            yield Row(f"Drift, {most} hosts", drifts[0], "10 hosts", drifts[1], None)
             peak_many, peak_few = map(_peak_mebibytes, works)
             yield Row(f"The controller's memory, {most} hosts", peak_many, "10 hosts", peak_few, None, "MiB")

@@ -21,7 +21,6 @@ from tests.support.lab import BIN, ROOT, RTX_3090, Lab, in_stack
 from .rows import Row, seconds
 
 WORK = "/data/lab"
-SMALL_PACKAGE = "humanize"
 _CHECK = f"CUDA_HOME={WORK}/env PYTHONNOUSERSITE=1 python code/check.py"
 _CHECKS = f"""
 import json, os, pathlib, sys
@@ -114,7 +113,7 @@ def measure(folder: Path, baselines: bool = True) -> Iterator[Row]:
     with Host("node1") as host:
         lab = Lab(folder, host)
         lab.variables["gpurig_hardware"] = RTX_3090
-        lab.stack("bench", extends="torch-vllm")
+        file = lab.stack("bench", extends="torch-vllm")
         lab.gpurig("lock")
         controller = Controller(cache=state_dir() / "controller")
         for fetch in (tools.micromamba, tools.runtime_packages, tools.uv_wheel):
@@ -126,9 +125,11 @@ def measure(folder: Path, baselines: bool = True) -> Iterator[Row]:
         yield Row("First `import torch`", first, "a later one", later, None)
         before = _gibibytes(host)
         _settle()
-        added = seconds(lambda: lab.gpurig("add", SMALL_PACKAGE))
-        yield Row(f"`gpurig add {SMALL_PACKAGE}`", added, "the cold apply", cold, 0.25)
+        added = seconds(lambda: lab.gpurig("add", "humanize"))
+        yield Row("`gpurig add humanize`", added, "the cold apply", cold, 0.25)
         yield Row("The disk that it adds", _gibibytes(host) - before, "the cold apply's", before, 0.03, "GiB")
+        added = seconds(lambda: lab.gpurig("add", "inflection", "--stack", file))
+        yield Row("`gpurig add inflection --stack FILE`", added, "the cold apply", cold, 0.25)
     if baselines:
         wanted, work = applied[0].statuses, "Cold apply from a lock"
         for how, most, which in (("--compile-bytecode", 1.25, "with"), ("", None, "without")):

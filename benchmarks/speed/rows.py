@@ -21,9 +21,12 @@ class Row:
     def is_met(self) -> bool:
         return self.most is None or self.measured / self.reference <= self.most
 
+    def _shown(self, figure: float) -> str:
+        return f"{figure:.{2 if figure < 1 else 1}f} {self.unit}"
+
     def __str__(self) -> str:
         target = f"{self.most:g}{'' if self.is_met else ', MISSED'}" if self.most else "none"
-        cells = [self.work, f"{self.measured:.1f} {self.unit}", self.against, f"{self.reference:.1f} {self.unit}"]
+        cells = [self.work, self._shown(self.measured), self.against, self._shown(self.reference)]
         return f"| {' | '.join(cells)} | {self.measured / self.reference:.3g} | {target} |"
 
 

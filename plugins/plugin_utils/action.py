@@ -18,7 +18,7 @@ from ..module_utils import space
 from ..module_utils.errors import GpurigError, InputError
 from ..module_utils.files import expanded
 from ..module_utils.trouble import KILLED, KILLED_CODES, KILLED_HINT
-from . import dead_workers, libraries  # noqa: F401
+from . import dead_workers, libraries  # noqa: F401  # pylint: disable=unused-import
 from .host_code import HostCode
 from .lock.store import read_lock
 from .planning import Report

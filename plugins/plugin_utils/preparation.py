@@ -17,7 +17,7 @@ from .offline.selection import lock_store
 from .planner.model import Hardware
 from .planning import Report, for_each_stack
 from .project import Project
-from .roles import checked_together, roles_for
+from .roles import checked_together, installing, roles_for
 from .session import Session
 from .stack.load import LoadedStack
 
@@ -150,8 +150,15 @@ class Preparation:
         self._needs.append(space.needed(chosen.lock, None))
         roles, switch = roles_for(chosen.lock, self.tags, self.skipped_tags)
         known = {**self.session.known, "indexes": {name: index.url for name, index in loaded.stack.indexes.items()}}
-        work = {"name": name, "lock": str(chosen.path), "owner": self.project.owner(loaded), "host": known}
-        self.pending.append({**work, "roles": roles, "base": checked_together(roles), "switch": switch})
+        work: dict[str, Any] = {
+            "name": name,
+            "lock": str(chosen.path),
+            "owner": self.project.owner(loaded),
+            "host": known,
+        }
+        base = checked_together(roles)
+        work.update(roles=roles, base=base, installing=installing(base, change.before, change.after), switch=switch)
+        self.pending.append(work)
         return entry
 
 

@@ -6,7 +6,8 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import takewhile
 from typing import Any
 
-_BASE = ("conda_env", "cuda_toolkit", "torch", "vllm", "sglang")
+_WHEELS = ("torch", "vllm", "sglang")
+_BASE = ("conda_env", "cuda_toolkit", *_WHEELS)
 ORDER = (*_BASE, "flash_attn", "cuda_extension", "model", "packages", "dataset", "smoke_run")
 # A role proves what it installs, so its tag also brings the roles without which that proof would fail.
 _COMPILING = ("conda_env", "cuda_toolkit", "torch")
@@ -46,3 +47,9 @@ def roles_for(lock: Mapping[str, Any], tags: Collection[str], skipped: Collectio
 def checked_together(roles: Sequence[str]) -> list[str]:
     """The roles before the first build, download or training. Their checks run side by side, after the last of them."""
     return list(takewhile((*_BASE, "packages").__contains__, roles))
+
+
+def installing(together: Sequence[str], before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
+    """Those that need steps of their own. A torch or an engine that stays is only linked, and `packages` does that."""
+    staying = [role for role in _WHEELS if before.get(f"python {role}") == after.get(f"python {role}")]
+    return [role for role in together if role not in staying or "packages" not in together]

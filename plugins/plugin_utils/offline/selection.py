@@ -49,7 +49,7 @@ class OfflineLocks(LockStore):
                 return Selection(lock, bundle.folder / contents.lock.path, plan, is_new=False)
         raise GpurigError(
             f"{what} is for another kind of host than {host.name}",
-            f"it holds {name} for {', '.join(lock['variant'] for _, lock in current)}, "
+            f"it holds {name} for {', '.join(lock['variant'] for __, lock in current)}, "
             f"and this host needs {self._variant_for(host)}",
             f"{_REMAKE}, for this host or with its --hardware; a host that shows no GPU needs --hardware here too",
         )

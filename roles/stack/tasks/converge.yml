@@ -16,7 +16,7 @@
     - name: Install the base
       ansible.builtin.include_tasks: fill.yml
       vars:
-        __stack_roles: "{{ __stack.base }}"
+        __stack_roles: "{{ __stack.installing }}"
         __stack_checks_later: true
       tags: always
 

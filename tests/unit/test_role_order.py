@@ -1,0 +1,19 @@
+"""Which roles are checked together, and which of them have steps of their own."""
+
+import pytest
+
+from ansible_collections.gpurig.lab.plugins.plugin_utils.roles import checked_together, installing
+
+BASE = ["conda_env", "torch", "vllm"]
+HAVE = {"python torch": "2.8.0", "python vllm": "0.11.0"}
+
+
+@pytest.mark.parametrize("costly", ["flash_attn", "cuda_extension", "model"])
+def test_the_base_is_proven_before_a_build_or_a_download(costly):
+    assert checked_together([*BASE, costly, "packages"]) == BASE == installing(BASE, HAVE, HAVE)
+
+
+def test_only_what_moves_keeps_its_own_step():
+    together = checked_together([*BASE, "packages", "smoke_run"])
+    assert together == [*BASE, "packages"] == installing(together, {}, HAVE)
+    assert installing(together, HAVE, {**HAVE, "python vllm": "0.11.1"}) == ["conda_env", "vllm", "packages"]
