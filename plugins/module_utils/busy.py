@@ -7,9 +7,7 @@ controller can see whether that process lives. Others go by the note's age, whic
 from __future__ import annotations
 
 import contextlib
-import os
 import socket
-import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,6 +16,7 @@ from typing import Any
 from . import mutex, sharing
 from .context import Context
 from .files import digest, read_json
+from .heartbeat import touch, touching
 from .layout import Root
 
 _HEARTBEAT_SECONDS = 10
@@ -39,24 +38,12 @@ def renewing(context: Context) -> Iterator[None]:
     notes = _notes(context.root) if context.lock and not context.check_mode else []
     here = [(path, note) for __, path, note in notes if note["hostname"] == socket.gethostname()]
     paths = [path for path, note in here if context.lock["stack"] in note["stacks"]][-1:]
-    done = threading.Event()
-
-    def renew() -> None:
-        for path in paths:
-            with contextlib.suppress(OSError):
-                os.utime(path)
-
-    def beat() -> None:
-        while not done.wait(_HEARTBEAT_SECONDS):
-            renew()
-
-    renew()
-    threading.Thread(target=beat, daemon=True).start()
+    touch(paths)
     try:
-        yield
+        with touching(paths, _HEARTBEAT_SECONDS):
+            yield
     finally:
-        done.set()
-        renew()
+        touch(paths)
 
 
 def applies(root: Root) -> list[dict[str, Any]]:

@@ -8,12 +8,12 @@ from __future__ import annotations
 import contextlib
 import os
 import socket
-import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from .errors import GpurigError
+from .heartbeat import touching
 
 _HEARTBEAT_SECONDS = 10
 _SILENT_SECONDS = 300
@@ -80,18 +80,10 @@ def try_hold(path: Path) -> Iterator[bool]:
     if not any(_take(path, identity) for __ in range(3)):
         yield False
         return
-    done = threading.Event()
-
-    def beat() -> None:
-        while not done.wait(_HEARTBEAT_SECONDS):
-            with contextlib.suppress(OSError):
-                os.utime(path, follow_symlinks=False)
-
-    threading.Thread(target=beat, daemon=True).start()
     try:
-        yield True
+        with touching([path], _HEARTBEAT_SECONDS):
+            yield True
     finally:
-        done.set()
         with contextlib.suppress(OSError):
             if os.readlink(path) == identity:
                 path.unlink()

@@ -265,6 +265,16 @@ def test_builds_and_scratch_folders(history):
     assert not any(map(Path.exists, (failed.folder, old, root.cache("rejected-wheels"), root.cache("uv/.tmpAb12Cd"))))
 
 
+def test_a_downloads_folder_goes_once_its_job_is_dead(history):
+    dead, running = folders = [history.root.tmp / f"download-{digit * 12}" for digit in "01"]
+    for folder in folders:
+        write_file(folder / "status.json", "{}")
+        age(folder, 2 * DAY)
+    with mutex.hold(history.root.mutex(running.name)):
+        clean(history)
+    assert running.is_dir() and not dead.exists()
+
+
 def test_only_this_hosts_kernels_go_wherever_they_lie(history, tmp_path):
     root = history.root
     sharing.choose_jit_folder(root, str(tmp_path / "local"))

@@ -8,7 +8,7 @@ import re
 import time
 from pathlib import Path
 
-from .. import activation, busy, inbox, sharing, sitehook
+from .. import activation, busy, inbox, mutex, sharing, sitehook
 from ..build.workspace import Workspace
 from ..context import Context
 from ..layout import Root
@@ -44,6 +44,8 @@ def review_unfinished(root: Root, usage: Usage, plan: Plan) -> None:
         else:
             plan.free("build", folder, f"an unfinished build; its {len(space.finished_units())} finished units go too")
     found = [path for path in root.tmp.glob("*") if _SCRATCH.fullmatch(path.name) and _is_old(path)]
+    downloads = root.tmp.glob("download-" + "[0-9a-f]" * 12)
+    found += [path for path in downloads if _is_old(path) and not mutex.holder(root.mutex(path.name))]
     found += root.src.glob(f"*/{_PART}")
     plan.free(
         "leftover", root.tmp, "of steps that were cut off", [each for each in found if not usage.process_in(each)]

@@ -7,11 +7,11 @@ import os
 import random
 import shutil
 import socket
-import threading
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from ..errors import GpurigError
+from ..heartbeat import touching
 
 _LINKS = Path("/tmp")
 _SHARED_MEMORY = "/dev/shm"
@@ -40,19 +40,11 @@ def short_link(name: str, folder: Path) -> Iterator[Path]:
     except OSError as error:
         hint = f"Ray needs one symbolic link in {_LINKS}; ask the administrator if that folder is full or read-only"
         raise GpurigError(f"cannot make the link {link}", cause=str(error.strerror), hint=hint) from None
-    done = threading.Event()
-
-    def keep_fresh() -> None:
-        """Cleaners of /tmp remove what is a few days old, and a training may take longer."""
-        while not done.wait(_TOUCH_SECONDS):
-            with contextlib.suppress(OSError):
-                os.utime(link, follow_symlinks=False)
-
-    threading.Thread(target=keep_fresh, daemon=True).start()
     try:
-        yield link
+        # Cleaners of /tmp remove what is a few days old, and a training may take longer.
+        with touching([link], _TOUCH_SECONDS):
+            yield link
     finally:
-        done.set()
         remove_link(link, folder)
 
 
