@@ -154,7 +154,7 @@ def test_a_bad_acknowledgement_is_refused(wrong, message):
 
 def test_busy_ends_with_the_apply(tmp_path):
     context = generation(tmp_path, "0001", {})
-    session = SimpleNamespace(facts={"hostname": "node"}, root=str(tmp_path), host=SimpleNamespace(name="node"))
+    session = SimpleNamespace(probed={"hostname": "node"}, root=str(tmp_path), host=SimpleNamespace(name="node"))
     note = tmp_path / "hosts/applying/run.json"
 
     def state(builds=()):
