@@ -166,10 +166,14 @@ class Action(ActionBase):
         if explainer.findings and result.get("failed"):
             result.setdefault("gpurig", {}).setdefault("findings", explainer.findings)
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether people see only Ansible's own display, without -v."""
+        return constants.DEFAULT_STDOUT_CALLBACK.rpartition(".")[2] == "default" and not Display().verbosity
+
     def _for_people(self, result: dict[str, Any]) -> dict[str, Any]:
         """Ansible's own display prints all of a failed result. If nothing else reads it, the message is enough."""
-        is_plain = constants.DEFAULT_STDOUT_CALLBACK.rpartition(".")[2] == "default" and not Display().verbosity
-        if result.get("failed") and is_plain and not self._task.register:
+        if result.get("failed") and self.is_plain and not self._task.register:
             return {key: result[key] for key in ("failed", "changed", "msg", "ansible_facts") if key in result}
         return result
 

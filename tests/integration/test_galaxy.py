@@ -8,7 +8,7 @@ from importlib.metadata import version
 
 import yaml
 
-from tests.support.lab import BIN, CHECKOUT, call, in_stack
+from tests.support.lab import BIN, CHECKOUT, ROOT, call, in_stack
 
 
 def test_the_tarball_installs_names_what_it_lacks_and_converges_a_host(lab, server):
@@ -33,7 +33,7 @@ def test_the_tarball_installs_names_what_it_lacks_and_converges_a_host(lab, serv
     assert "lacks" in refused and "pydantic" in refused and "Traceback" not in refused
 
     call([*pip, *shlex.split(re.search(r"pip install (.*?)`", refused, re.S)[1])], folder, env)
-    assert call(play, folder, env).recap("node1")["changed"]
+    assert f"source {ROOT}/envs/galaxy/activate.sh (every check passed)" in call(play, folder, env).stdout
     assert in_stack(server, "galaxy", "python -c 'import six; print(six.PY3)'").stdout == "True\n"
     assert not call(play, folder, env).recap("node1")["changed"]
 
