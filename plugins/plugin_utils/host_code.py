@@ -13,7 +13,7 @@ import json
 import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
 from pathlib import Path
 from shlex import join
 from typing import Any
@@ -78,6 +78,14 @@ def _archive() -> bytes:
     return buffer.getvalue()
 
 
+def _without(value: Any, secrets: list[str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _without(item, secrets) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without(item, secrets) for item in value]
+    return reduce(lambda text, each: text.replace(each, "****"), secrets, value) if isinstance(value, str) else value
+
+
 @dataclass(frozen=True)
 class HostCode:
     host: Shell
@@ -108,9 +116,12 @@ class HostCode:
         for line in said.splitlines():
             if line.startswith('{"'):
                 try:
-                    return dict(json.loads(line))
+                    result = dict(json.loads(line))
                 except ValueError:
                     continue
+                # From ansible-core 2.22 on, a module hides no secret itself, but lists them for its caller.
+                secrets = result.pop("_ansible_new_secrets", None)
+                return _without(result, sorted(secrets, key=len, reverse=True)) if secrets else result
         return {
             "failed": True,
             "rc": code,

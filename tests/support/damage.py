@@ -46,9 +46,10 @@ def leave_lock(host, path, holder, minutes=6):
 @contextlib.contextmanager
 def start_up_file(host, text):
     path = host.path(f"{host.home}/.bashrc")
-    before = path.read_text()
+    before, status = path.read_text(), path.stat()
     path.write_text(text)
     try:
         yield
     finally:
         path.write_text(before)
+        os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))

@@ -250,7 +250,7 @@ def test_after_a_reboot_another_generation_goes_on_from_the_objects(host):
     space = host.space
     os.kill(host.job_pid(), signal.SIGKILL)
     space.end_processes()
-    assert [entry["state"] for entry in build.jobs(host.root)] == ["interrupted"]
+    until(lambda: [entry["state"] for entry in build.jobs(host.root)] == ["interrupted"])
     # A power cut leaves empty whatever was not flushed.
     for path in (space.folder / "source").rglob("*"):
         if path.is_file():

@@ -36,8 +36,8 @@ def torch_build(subject: Subject) -> Iterator[Fault]:
 
 
 def _host(subject: Subject) -> Host:
-    hardware = certain(subject.setting.hardware)
-    return Host(load_catalog(), hardware.cards, hardware.driver, hardware.glibc or "0", hardware.arch, True)
+    cards, hardware = subject.cards, certain(subject.setting.hardware)
+    return Host(load_catalog(), cards, hardware.driver, hardware.glibc or "0", hardware.arch, True)
 
 
 def _has_own_driver(subject: Subject) -> bool:
