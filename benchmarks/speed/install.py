@@ -113,7 +113,7 @@ def measure(folder: Path, baselines: bool = True) -> Iterator[Row]:
     with Host("node1") as host:
         lab = Lab(folder, host)
         lab.variables["gpurig_hardware"] = RTX_3090
-        file = lab.stack("bench", extends="torch-vllm")
+        lab.stack("bench", extends="torch-vllm")
         lab.gpurig("lock")
         controller = Controller(cache=state_dir() / "controller")
         for fetch in (tools.micromamba, tools.runtime_packages, tools.uv_wheel):
@@ -128,11 +128,9 @@ def measure(folder: Path, baselines: bool = True) -> Iterator[Row]:
         added = seconds(lambda: lab.gpurig("add", "humanize"))
         yield Row("`gpurig add humanize`", added, "the cold apply", cold, 0.25)
         yield Row("The disk that it adds", _gibibytes(host) - before, "the cold apply's", before, 0.03, "GiB")
-        added = seconds(lambda: lab.gpurig("add", "inflection", "--stack", file))
-        yield Row("`gpurig add inflection --stack FILE`", added, "the cold apply", cold, 0.25)
     if baselines:
         wanted, work = applied[0].statuses, "Cold apply from a lock"
+        yield Row(work, cold, "the guide's conda and pip", _guide(lock, wanted, controller, folder / "code"), 0.5)
         for how, most, which in (("--compile-bytecode", 1.25, "with"), ("", None, "without")):
             took = _bare(lock, wanted, controller, folder / "code", how)
             yield Row(work, cold, f"micromamba and uv, {which} bytecode", took, most)
-        yield Row(work, cold, "the guide's conda and pip", _guide(lock, wanted, controller, folder / "code"), 0.5)

@@ -42,6 +42,8 @@ def provide(context: Context, manifests: Sequence[Manifest]) -> None:
     to_compile: list[str] = []
     for manifest in manifests:
         sources = sorted(path for path in manifest.files if path.startswith(library) and path.endswith(".py"))
+        # Packages' own tests are a good part of their code, and nobody imports them.
+        sources = [path for path in sources if "/tests/" not in path]
         shared = [path for path in sources if os.lstat(f"{context.prefix}/{path}").st_nlink > 1]
         to_compile += set(sources) - set(shared)
         # Bytecode is tied to its source's time, which is new whenever the package is unpacked anew.

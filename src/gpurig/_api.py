@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import os
+import tempfile
 import uuid
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
 from ansible_collections.gpurig.lab.plugins.module_utils.errors import InputError
-from ansible_collections.gpurig.lab.plugins.module_utils.files import expanded
+from ansible_collections.gpurig.lab.plugins.module_utils.files import expanded, read_json, write_file
 from ansible_collections.gpurig.lab.plugins.plugin_utils import planning, survey
-from ansible_collections.gpurig.lab.plugins.plugin_utils.stack import edit
-from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.load import find_stack
 
 from . import _testinfra
 from ._bundle import apply_from
@@ -96,13 +95,16 @@ def add(
     *packages: str, stack: StrPath | None = None, allow_unverified: bool = False, **options: Unpack[Options]
 ) -> Result:
     """Put packages in a stack's file and its lock, and apply. If they cannot be locked, the file stays as it was."""
-    files = [find_stack(os.fspath(stack))] if stack else Call.of(None, options).collect("validate").files.values()
-    path = edit.editable_stack([Path(file) for file in files])
-    original, name = edit.add_packages(path, packages)
+    call = Call.of(stack, options, allow_unverified=allow_unverified)
     result: Result = {"hosts": {}}
-    try:
-        result = apply(stack, allow_unverified=allow_unverified, **options)
-    finally:
-        if not any("lock" in host["stacks"].get(name, {}) for host in result["hosts"].values()):
-            path.write_bytes(original)
+    with tempfile.TemporaryDirectory(prefix="gpurig-") as folder:
+        backup = Path(folder, "backup.json")
+        call.variables["__add"] = {"packages": packages, "backup": str(backup)}
+        try:
+            result = call.run("add")
+        finally:
+            kept = read_json(backup)
+            if kept and not any("lock" in host["stacks"].get(kept["name"], {}) for host in result["hosts"].values()):
+                path = Path(kept["path"])
+                write_file(path, bytes.fromhex(kept["bytes"]), path.stat().st_mode & 0o777)
     return result

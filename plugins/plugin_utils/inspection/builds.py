@@ -8,7 +8,6 @@ from pathlib import PurePosixPath
 
 from ...module_utils.build.elf import number
 from ...module_utils.checks.scripts.torch_build import serves
-from ...module_utils.errors import certain
 from ..planner.catalog import load_catalog
 from ..planner.host import Host, Misfit
 from ..planner.releases import COMPANIONS
@@ -36,8 +35,8 @@ def torch_build(subject: Subject) -> Iterator[Fault]:
 
 
 def _host(subject: Subject) -> Host:
-    cards, hardware = subject.cards, certain(subject.setting.hardware)
-    return Host(load_catalog(), cards, hardware.driver, hardware.glibc or "0", hardware.arch, True)
+    hardware = subject.hardware
+    return Host(load_catalog(), hardware.cards, hardware.driver, hardware.glibc or "0", hardware.arch, True)
 
 
 def _has_own_driver(subject: Subject) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..diagnosis import Setting
+from ..planner.model import Hardware
 
 Entry = Mapping[str, Any]
 # They ship a library for each of several CUDAs or torches, and load only the one that fits.
@@ -48,11 +49,15 @@ class Subject:
         return self.torch["cuda"]
 
     @property
-    def cards(self) -> dict[str, str]:
-        """A name for each compute capability."""
+    def hardware(self) -> Hardware:
         if not self.setting.hardware or not self.setting.hardware.cards:
             raise NotRun("no GPU is visible; declare the cards with --hardware")
-        return {card.compute_capability: card.name for card in self.setting.hardware.cards}
+        return self.setting.hardware
+
+    @property
+    def cards(self) -> dict[str, str]:
+        """A name for each compute capability."""
+        return {card.compute_capability: card.name for card in self.hardware.cards}
 
     @property
     def in_torch(self) -> Entry:

@@ -12,7 +12,7 @@ import yaml
 from packaging.requirements import Requirement
 
 from ...module_utils.errors import InputError
-from ...module_utils.files import write_file
+from ...module_utils.files import write_file, write_json
 from ..documents import Document, compose, parse_document, read_text
 from ..values import requirement_name
 from .load import SHIPPED, load_stack
@@ -85,16 +85,20 @@ def editable_stack(files: Sequence[Path]) -> Path:
     raise InputError(f"{name} is a shipped stack, which `add` does not change", hint=hint)
 
 
-def add_packages(path: Path, packages: Sequence[str]) -> tuple[bytes, str]:
-    """Returns the file's bytes from before, and the stack's name."""
+def add_packages(path: Path, packages: Sequence[str], backup: Path | None = None) -> bool:
+    """True if the file has changed. `backup` first gets its path, its stack's name and its bytes."""
     name = load_stack(path).stack.name
     Document("the packages to add", {"name": name, "packages": list(packages)}).parse(Stack)
-    original, (text, encoding) = path.read_bytes(), read_text(path)
+    text, encoding = read_text(path)
     for package in map(str.strip, packages):
         edited = with_package(text, package)
         if not _adds_only(text, edited, package):
             cause = "its layout, such as an alias in `packages`, is one that `add` cannot keep"
             raise InputError(f"{path} is left as it is", cause, f"write {package} under `packages`, and apply")
         text = edited
-    write_file(path, text.encode(encoding), path.stat().st_mode & 0o777)
-    return original, name
+    if backup:
+        write_json(backup, {"path": str(path), "name": name, "bytes": path.read_bytes().hex()})
+    try:
+        return write_file(path, text.encode(encoding), path.stat().st_mode & 0o777)
+    except OSError as error:
+        raise InputError(f"cannot write {path}", str(error.strerror), "keep the stack in a folder of yours") from None
