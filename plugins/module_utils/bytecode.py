@@ -38,40 +38,45 @@ def _link(source: str, target: str) -> bool:
 def provide(context: Context, manifests: Sequence[Manifest]) -> None:
     library = str(context.site.parent.relative_to(context.prefix)) + "/"
     tag = "cpython-" + "".join(context.lock["plan"]["python"].split(".")[:2])
+    prefix = str(context.prefix)
     fresh: dict[Path, list[str]] = {}
     to_compile: list[str] = []
     for manifest in manifests:
         sources = sorted(path for path in manifest.files if path.startswith(library) and path.endswith(".py"))
-        # Packages' own tests are a good part of their code, and nobody imports them.
+        # Packages' own tests are a good part of their code, and are hardly ever imported.
         sources = [path for path in sources if "/tests/" not in path]
-        shared = [path for path in sources if os.lstat(f"{context.prefix}/{path}").st_nlink > 1]
+        shared = [path for path in sources if os.lstat(f"{prefix}/{path}").st_nlink > 1]
         to_compile += set(sources) - set(shared)
         # Bytecode is tied to its source's time, which is new whenever the package is unpacked anew.
         key = digest([tag, [(path, manifest.files[path][1]) for path in shared]])
         store = context.root.cache("bytecode", f"{manifest.unit.cache_key}-{key}")
         if store.is_dir():
+            stored = str(store)
             for number, path in enumerate(shared):
-                _link(f"{store}/{number}", f"{context.prefix}/{_compiled_name(path, tag)}")
+                _link(f"{stored}/{number}", f"{prefix}/{_compiled_name(path, tag)}")
         elif shared:
             fresh[store] = shared
             to_compile += shared
     if to_compile:
-        _compile(context, [f"{context.prefix}/{path}" for path in to_compile])
+        _compile(context, [f"{prefix}/{path}" for path in to_compile])
     for store, sources in fresh.items():
         # Another apply may have stored the same package meanwhile.
         with contextlib.suppress(OSError), building(store) as part:
             for number, path in enumerate(sources):
-                _link(f"{context.prefix}/{_compiled_name(path, tag)}", f"{part}/{number}")
+                _link(f"{prefix}/{_compiled_name(path, tag)}", f"{part}/{number}")
 
 
 # Packages ship files that are not valid for this Python, so a file that does not compile is no error. One that cannot
-# be written is. On a full disk Python may also cut one short unawares, and would then fail at every import of it.
+# be written is. On a full disk Python may also cut one short unawares, at the end of a block, and would then fail at
+# every import of it.
 _COMPILE = """
 import concurrent.futures, marshal, multiprocessing, os, py_compile, sys
 def compile_one(path):
     try:
         written = py_compile.compile(path, doraise=True)
     except (py_compile.PyCompileError, FileNotFoundError, FileExistsError):
+        return
+    if os.path.getsize(written) % 512:
         return
     try:
         with open(written, "rb") as stream:

@@ -72,8 +72,10 @@ def examine(prefix: Path, lock: Lock | None, deep: bool = False) -> Findings:
     replaced = _find_added(prefix, installed, set(stamps), unfinished, findings)
     paths = [path for path in stamps if path not in replaced]
 
+    top = str(prefix)
+
     def look(start: int) -> list[tuple[str, str]]:
-        states = ((path, _state(f"{prefix}/{path}", stamps[path], deep)) for path in paths[start::_THREADS])
+        states = ((path, _state(f"{top}/{path}", stamps[path], deep)) for path in paths[start::_THREADS])
         return [(path, state) for path, state in states if state != "sound"]
 
     with ThreadPoolExecutor(_THREADS if deep else 1) as pool:
@@ -101,8 +103,9 @@ def _own_by_their_marks(prefix: Path) -> set[str]:
 def _state(path: str, known: list[Stamp], deep: bool) -> str:
     try:
         status = os.lstat(path)
-        if not deep and any(stamp[0] == status.st_size and stamp[1] == status.st_mtime_ns for stamp in known):
-            return "sound"
+        for stamp in () if deep else known:
+            if stamp[0] == status.st_size and stamp[1] == status.st_mtime_ns:
+                return "sound"
         if not (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)):
             return "missing"
         return "sound" if manifests.content(path, status) in [stamp[2] for stamp in known] else "edited"

@@ -7,6 +7,7 @@ It is only ever ahead of the roles. Whatever it fails to get, the role that need
 from __future__ import annotations
 
 import contextlib
+import os
 import socket
 import sys
 from collections.abc import Mapping
@@ -58,16 +59,29 @@ def start(context: Context) -> None:
             detached.start(work, given, lock=context.root.mutex(name), code=context.root.tmp / name, log=log)
 
 
+def _link_mode(context: Context, folder: Path) -> str:
+    """uv downloads only to install. Hard links are the cheapest way, but where they fail it would copy everything."""
+    with scratch(context.root.cache("uv"), ".link") as cached:
+        (cached / "trial").touch()
+        try:
+            os.link(cached / "trial", folder / ".trial")
+        except OSError:
+            return "symlink"
+    return "hardlink"
+
+
 def work(root: str, lock: dict[str, Any], settings: Mapping[str, Any], secrets: Mapping[str, Any], code: str) -> None:
     context = Context(Root(Path(root)), settings, secrets, Path(root, "ahead"), lock)
     try:
         for role, entries in _batches(context).items():
             if not busy.is_applied(context):
                 return
-            with mutex.try_hold(turn(context, role)) as is_first, scratch(context.root.tmp, "uv") as folder:
+            # The role need not wait while the folder is removed.
+            with scratch(context.root.tmp, "uv") as folder, mutex.try_hold(turn(context, role)) as is_first:
                 if is_first:
                     options = ("--target", str(folder), "--python-version", lock["plan"]["python"])
-                    uv.install_wheels(context, entries, uv.Destination(Path(sys.executable), "symlink", options))
+                    place = uv.Destination(Path(sys.executable), _link_mode(context, folder), options)
+                    uv.install_wheels(context, entries, place)
     except (GpurigError, OSError) as error:
         print(error)
     finally:

@@ -25,8 +25,10 @@ _PLUGINS = Path(__file__).parents[1]
 _PACKAGE = "ansible_collections/gpurig/lab/plugins"
 _RESULT = "gpurig-result"
 # A module that is given no arguments in any other way reads them from its input, as when it is debugged.
+# A module makes many objects and little garbage.
 _CALL = f"""
-import importlib, sys
+import gc, importlib, sys
+gc.set_threshold(200_000)
 sys.path.insert(0, sys.argv.pop(1))
 try:
     main = importlib.import_module("{_PACKAGE.replace("/", ".")}.modules." + sys.argv.pop(1)).main

@@ -17,7 +17,7 @@ from .offline.selection import lock_store
 from .planner.model import Hardware
 from .planning import Report, for_each_stack
 from .project import Project
-from .roles import checked_together, installing, roles_for
+from .roles import checked_together, installing, left_to_packages, roles_for
 from .session import Session
 from .stack.load import LoadedStack
 
@@ -158,6 +158,7 @@ class Preparation:
         }
         base = checked_together(roles)
         work.update(roles=roles, base=base, installing=installing(base, change.before, change.after), switch=switch)
+        work["pip_later"] = "pip" in left_to_packages(base, change.before, change.after)
         self.pending.append(work)
         return entry
 

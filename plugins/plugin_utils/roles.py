@@ -49,7 +49,13 @@ def checked_together(roles: Sequence[str]) -> list[str]:
     return list(takewhile((*_BASE, "packages").__contains__, roles))
 
 
+def left_to_packages(together: Sequence[str], before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
+    """A pip, a torch or an engine that stays is only linked, and needs no step of its own where `packages` follows."""
+    staying = [name for name in ("pip", *_WHEELS) if before.get(f"python {name}") == after.get(f"python {name}")]
+    return staying if "packages" in together else []
+
+
 def installing(together: Sequence[str], before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
-    """Those that need steps of their own. A torch or an engine that stays is only linked, and `packages` does that."""
-    staying = [role for role in _WHEELS if before.get(f"python {role}") == after.get(f"python {role}")]
-    return [role for role in together if role not in staying or "packages" not in together]
+    """The roles that need steps of their own."""
+    left = left_to_packages(together, before, after)
+    return [role for role in together if role not in left]

@@ -36,7 +36,11 @@ def main() -> None:
     constants.INVENTORY_ENABLED.insert(0, "gpurig.lab.as_saved")
     # At its default, Ansible spends a tenth of a core on waiting.
     constants.DEFAULT_INTERNAL_POLL_INTERVAL = 0.02
-    ansible_playbook(sys.argv)
+    try:
+        ansible_playbook(sys.argv)
+    finally:
+        # Python would otherwise search all these objects for garbage on its way out.
+        gc.freeze()
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ansible_collections.gpurig.lab.plugins.plugin_utils.roles import checked_together, installing
+from ansible_collections.gpurig.lab.plugins.plugin_utils.roles import checked_together, installing, left_to_packages
 
 BASE = ["conda_env", "torch", "vllm"]
 HAVE = {"python torch": "2.8.0", "python vllm": "0.11.0"}
@@ -17,3 +17,10 @@ def test_only_what_moves_keeps_its_own_step():
     together = checked_together([*BASE, "packages", "smoke_run"])
     assert together == [*BASE, "packages"] == installing(together, {}, HAVE)
     assert installing(together, HAVE, {**HAVE, "python vllm": "0.11.1"}) == ["conda_env", "vllm", "packages"]
+
+
+def test_pip_keeps_its_step_unless_it_stays_and_packages_follows():
+    have = {"python pip": "25.3"}
+    assert "pip" in left_to_packages(["conda_env", "packages"], have, have)
+    assert "pip" not in left_to_packages(["conda_env", "packages"], {}, have)
+    assert "pip" not in left_to_packages(["conda_env"], have, have)

@@ -15,6 +15,7 @@
     prefix: "{{ conda_env_prefix }}"
     lock: "{{ conda_env_lock }}"
     role: conda_env
+  when: not __stack_pip_later | default(false)
 
 - name: Leave the checks to the stack role, which runs them side by side
   ansible.builtin.meta: end_role

@@ -18,6 +18,7 @@
       vars:
         __stack_roles: "{{ __stack.installing }}"
         __stack_checks_later: true
+        __stack_pip_later: "{{ __stack.pip_later }}"
       tags: always
 
     - name: Check {{ __stack.base | join(", ") }}

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import faulthandler
+import gc
 import importlib
 import json
 import os
@@ -33,6 +34,9 @@ def main(job: Path, results: Path) -> None:
     faulthandler.enable()
     for check in json.loads(job.read_text()):
         print(BEGINS + check["name"], flush=True)
+        if not (check["params"].get("cards") or check["params"].get("model")):
+            # Such a check mostly imports, which leaves no garbage to look for. The others' garbage holds tensors.
+            gc.set_threshold(200_000)
         # This timer needs no GIL, so it also ends a hang in native code, and it logs where each thread stood.
         faulthandler.dump_traceback_later(check["timeout"], exit=True, file=2)
         started = time.monotonic()
