@@ -59,9 +59,9 @@ def start(context: Context) -> None:
             detached.start(work, given, lock=context.root.mutex(name), code=context.root.tmp / name, log=log)
 
 
-def _link_mode(context: Context, folder: Path) -> str:
+def link_mode(root: Root, folder: Path) -> str:
     """uv downloads only to install. Hard links are the cheapest way, but where they fail it would copy everything."""
-    with scratch(context.root.cache("uv"), ".link") as cached:
+    with scratch(root.cache("uv"), ".link") as cached:
         (cached / "trial").touch()
         try:
             os.link(cached / "trial", folder / ".trial")
@@ -80,7 +80,7 @@ def work(root: str, lock: dict[str, Any], settings: Mapping[str, Any], secrets: 
             with scratch(context.root.tmp, "uv") as folder, mutex.try_hold(turn(context, role)) as is_first:
                 if is_first:
                     options = ("--target", str(folder), "--python-version", lock["plan"]["python"])
-                    place = uv.Destination(Path(sys.executable), _link_mode(context, folder), options)
+                    place = uv.Destination(Path(sys.executable), link_mode(context.root, folder), options)
                     uv.install_wheels(context, entries, place)
     except (GpurigError, OSError) as error:
         print(error)
