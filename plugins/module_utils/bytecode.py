@@ -67,16 +67,13 @@ def provide(context: Context, manifests: Sequence[Manifest]) -> None:
 
 
 # Packages ship files that are not valid for this Python, so a file that does not compile is no error. One that cannot
-# be written is. On a full disk Python may also cut one short unawares, at the end of a block, and would then fail at
-# every import of it.
+# be written is. On a full disk Python may also cut one short unawares, and would then fail at every import of it.
 _COMPILE = """
 import concurrent.futures, marshal, multiprocessing, os, py_compile, sys
 def compile_one(path):
     try:
         written = py_compile.compile(path, doraise=True)
     except (py_compile.PyCompileError, FileNotFoundError, FileExistsError):
-        return
-    if os.path.getsize(written) % 512:
         return
     try:
         with open(written, "rb") as stream:
