@@ -4,7 +4,7 @@ PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.1
 BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest -rs
 
-.PHONY: install quickstart lint sanity test test-full test-gpu bench
+.PHONY: install quickstart lint lint-python lint-ansible sanity test test-full test-gpu bench
 
 install: .venv/.installed
 
@@ -13,10 +13,15 @@ quickstart: .venv/.installed
 	$(BIN)/gpurig apply quickstart $(if $(ROOT),--root '$(ROOT)') $(if $(MIRRORS),-e 'gpurig_mirrors=$(MIRRORS)')
 
 lint: .venv/.dev
+	$(MAKE) --no-print-directory --jobs=2 lint-python lint-ansible
+
+lint-python: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/mypy scripts benchmarks
+
+lint-ansible: .venv/.dev
 	PATH="$(CURDIR)/$(BIN):$$PATH" ansible-lint --offline </dev/null
 
 test: lint

@@ -7,6 +7,8 @@ import signal
 import subprocess
 import tarfile
 
+import pytest
+
 from tests.support.damage import NOISE, start_up_file
 from tests.support.extensions import twin_of, until, wheel_for_newer_glibc
 from tests.support.lab import BIN, CHECKOUT, ROOT, RTX_3090, Lab, in_stack
@@ -109,6 +111,7 @@ def test_one_host_builds_through_every_interruption_and_the_other_receives(clust
     assert {line.split(".")[-2] for line in cubins.splitlines()} == {"sm_86"}
 
 
+@pytest.mark.full
 def test_the_role_builds_for_an_existing_interpreter(cluster, tmp_path):
     host, env = cluster.host, f"{ROOT}/envs/torch-vllm"
     host.run(f"{env}/bin/python -m venv --without-pip /data/lab/cloud")

@@ -27,6 +27,7 @@ def test_its_smoke_run_takes_ten_real_steps_and_leaves_no_drift(quickstart):
     assert [each for each in gpurig("drift", "quickstart").entry["drift"] if each["scope"] == "stack"] == []
 
 
+@pytest.mark.full
 def test_from_a_git_address_it_does_the_same_and_mends_a_cut_off_model(quickstart):
     folder, env = quickstart.folder, quickstart.env
     # The working tree, not the last commit, is what is under test.
