@@ -20,6 +20,12 @@ PARTS: dict[str, Callable[[Path], Iterator[Row]]] = {
 }
 
 
+def _ticks() -> tuple[int, int]:
+    """The processor time that the hypervisor has given to other machines, and that plus this machine's work."""
+    user, nice, system, __, __, irq, softirq, stolen = map(int, Path("/proc/stat").read_text().split()[1:9])
+    return stolen, user + nice + system + irq + softirq + stolen
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; the first two unless given")
@@ -27,12 +33,14 @@ def main() -> int:
     if unknown := set(parts) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()}")
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}\n\n{HEADER}", flush=True)
-    rows = []
+    rows, before = [], _ticks()
     for part in parts:
         with tempfile.TemporaryDirectory(prefix="gpurig-bench-") as folder:
             for row in PARTS[part](Path(folder)):
                 print(row, flush=True)
                 rows.append(row)
+    stolen, wanted = (now - then for now, then in zip(_ticks(), before, strict=True))
+    print(f"\nThe hypervisor withheld {stolen / wanted:.0%} of the processor time that was asked for.")
     return int(not all(row.is_met for row in rows))
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import shutil
-import statistics
 import subprocess
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -15,10 +14,9 @@ from pathlib import Path
 from tests.support.hosts import Host
 from tests.support.lab import CHECKOUT, ROOT, Lab, call
 
-from .rows import Row, seconds
+from .rows import ROUNDS, Row, seconds
 
 _PING = "- {hosts: all, gather_facts: false, tasks: [ansible.builtin.ping: ]}\n"
-_ROUNDS = 3
 
 
 def _copy(model: Host, host: Host) -> None:
@@ -37,10 +35,10 @@ def _lab(folder: Path, hosts: Sequence[Host]) -> Lab:
     return lab
 
 
-def _medians(*works: Callable[[], object]) -> list[float]:
+def _times(*works: Callable[[], object]) -> list[tuple[float, ...]]:
     """In turns, so that a change in the machine's load meets all alike."""
-    rounds = [[seconds(work) for work in works] for __ in range(_ROUNDS)]
-    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+    rounds = [[seconds(work) for work in works] for __ in range(ROUNDS)]
+    return list(zip(*rounds, strict=True))
 
 
 def _controller_bytes() -> int:
@@ -76,7 +74,7 @@ def _against_ping(lab: Lab) -> Iterator[Row]:
     # The hosts have no Python but gpurig's, and that one is started without its wrapper.
     python = f"ansible_python_interpreter={ROOT}/tools/runtime-python-1/bin/python"
     ping = lab.playbook_command("-e", python, playbook=lab.write("ping.yml", _PING))
-    pinged, applied, drifted = _medians(
+    pinged, applied, drifted = _times(
         lambda: call(ping, CHECKOUT, lab.env),
         lambda: _converged(lab),
         lambda: lab.playbook(playbook="playbooks/drift.yml"),
@@ -103,9 +101,9 @@ def measure(folder: Path, most: int = 100) -> Iterator[Row]:
         if most > 16:
             many, few = grown(most), ["-l", ",".join(host.name for host in hosts[:10])]
             works = (lambda: _converged(many), lambda: many.playbook(*few))
-            on_many, on_few = _medians(*works)
+            on_many, on_few = _times(*works)
             yield Row(f"Nothing to do, {most} hosts", on_many, "10 hosts", on_few, 11)
             drifts = [seconds(partial(many.playbook, *limit, playbook="playbooks/drift.yml")) for limit in ([], few)]
-            yield Row(f"Drift, {most} hosts", drifts[0], "10 hosts", drifts[1], None)
+            yield Row(f"Drift, {most} hosts", drifts[:1], "10 hosts", drifts[1:], None)
             peak_many, peak_few = map(_peak_mebibytes, works)
-            yield Row(f"The controller's memory, {most} hosts", peak_many, "10 hosts", peak_few, None, "MiB")
+            yield Row(f"The controller's memory, {most} hosts", [peak_many], "10 hosts", [peak_few], None, "MiB")
