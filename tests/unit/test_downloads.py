@@ -20,7 +20,7 @@ from tests.support.datasets import context_for, zipped
 from tests.support.hub import COMMIT, Hub
 from tests.support.lab import snapshot
 from tests.support.mirrors import Static, dead_url
-from tests.support.serving import Reply
+from tests.support.serving import Reply, text_reply
 
 REPO = "Lab/Tiny"
 WEIGHTS = "model.safetensors"
@@ -104,6 +104,34 @@ def test_a_model_is_fetched_once_and_then_costs_no_network_and_no_write(host, hu
     assert (host.root.models / REPO).resolve() == place(host)
     before = snapshot(host.root.models)
     assert not models.converge(host) and not hub.requests and snapshot(host.root.models) == before
+
+
+class StaleMirror(Hub):
+    """Its description of a model names a commit that it does not hold."""
+
+    NAMED = "a" * 40
+
+    def answer(self, request):
+        if request.path.startswith("/api/") and "/tree/" not in request.path:
+            return text_reply(json.dumps({"sha": self.NAMED}), "application/json")
+        return Reply(404) if self.NAMED in request.path else super().answer(request)
+
+
+def test_a_branch_is_locked_to_the_commit_that_a_mirror_serves(tmp_path):
+    with StaleMirror(dict(FILES)) as mirror:
+        context = context_for(tmp_path, mirror.url, models=[REPO])
+        assert context.lock["models"][0]["revision"] == COMMIT
+        assert [request.method for request in mirror.requests if "/resolve/" in request.path] == ["HEAD"]
+        models.converge(context)
+    assert (place(context) / WEIGHTS).read_bytes() == FILES[WEIGHTS]
+
+
+@pytest.mark.parametrize(("revision", "served"), [(StaleMirror.NAMED, COMMIT), ("aaaaaaa", COMMIT), ("main", "../x")])
+def test_no_other_commit_replaces_a_pinned_one_and_a_served_one_is_checked(tmp_path, revision, served):
+    with StaleMirror(dict(FILES)) as mirror:
+        mirror.commit = served
+        with pytest.raises(GpurigError, match="404" if served == COMMIT else "is not a commit"):
+            context_for(tmp_path, mirror.url, models=[{"repo": REPO, "revision": revision}])
 
 
 def test_patterns_choose_files_and_the_revision_stays_when_they_change(tmp_path, hub):

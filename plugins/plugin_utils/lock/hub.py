@@ -15,7 +15,7 @@ from ...module_utils.downloads.asking import Gated, from_address, from_hub, pati
 from ...module_utils.downloads.items import ARCHIVES, DATASET, MODEL
 from ...module_utils.errors import GpurigError, InputError
 from ...module_utils.files import digest
-from ...module_utils.network import Interrupted, SourceFailed
+from ...module_utils.network import Interrupted, Rejected, SourceFailed
 from ..controller import Controller
 from ..stack.downloads import Dataset, HubModel
 
@@ -59,21 +59,48 @@ def _locked_file(item: Mapping[str, Any]) -> Locked:
     return {"path": item["path"], "size": int(item["size"]), **identity}
 
 
+def _commit(text: str) -> str:
+    if not re.fullmatch(r"[0-9a-f]{40}", text):
+        raise SourceFailed(f"{text!r:.80} is not a commit")
+    return text
+
+
+def _commit_and_files(
+    controller: Controller, endpoint: str, name: str, revision: str, token: str | None
+) -> tuple[str, list[dict[str, Any]]]:
+    """`name` is models/OWNER/NAME or datasets/OWNER/NAME."""
+    base, ref = f"{endpoint}/api/{name}", quote(revision, safe="")
+
+    def files_at(tree: str) -> list[dict[str, Any]]:
+        listed: list[dict[str, Any]] = []
+        query: str | None = "recursive=true"
+        while query:
+            page, query = _get(controller, f"{base}/tree/{tree}?{query}", token)
+            listed += [item for item in page if item["type"] == "file"]
+        return listed
+
+    commit = _commit(_get(controller, base if revision == "main" else f"{base}/revision/{ref}", token)[0]["sha"])
+    try:
+        return commit, files_at(commit)
+    except Rejected as error:
+        is_pinned = commit.startswith(revision.lower())
+        if error.status != 404 or is_pinned:
+            raise
+    # A mirror's description can be out of step with the files that it holds, and those name their own commit.
+    # Large files do not do for this, since they come from a storage server that leaves the header out.
+    smallest = min(files_at(ref), key=lambda item: (bool(item.get("lfs")), item["size"]))
+    url = f"{endpoint}/{name.removeprefix('models/')}/resolve/{ref}/{quote(smallest['path'])}"
+    with _patiently(controller, lambda: controller.network.open(url, method="HEAD", token=token)) as reply:
+        commit = _commit(reply.headers.get("X-Repo-Commit", ""))
+    return commit, files_at(commit)
+
+
 def _from_hub(controller: Controller, kind: str, wanted: HubModel | Dataset, revision: str) -> Locked:
     from huggingface_hub.utils import filter_repo_objects
 
     def listing(endpoint: str, token: str | None) -> Locked:
-        base = f"{endpoint}/api/{kind}s/{wanted.repo}"
-        about = base if revision == "main" else f"{base}/revision/{quote(revision, safe='')}"
-        listed: list[dict[str, Any]] = []
-        query: str | None = "recursive=true"
         try:
-            commit = _get(controller, about, token)[0]["sha"]
-            if not re.fullmatch(r"[0-9a-f]{40}", commit):
-                raise SourceFailed(f"{commit!r:.80} is not a commit")
-            while query:
-                page, query = _get(controller, f"{base}/tree/{commit}?{query}", token)
-                listed += [item for item in page if item["type"] == "file"]
+            commit, listed = _commit_and_files(controller, endpoint, f"{kind}s/{wanted.repo}", revision, token)
             patterns = {"allow_patterns": wanted.include or None, "ignore_patterns": wanted.exclude or None}
             files = list(map(_locked_file, filter_repo_objects(listed, **patterns, key=lambda item: item["path"])))
         except (KeyError, TypeError, ValueError) as error:
