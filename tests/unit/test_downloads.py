@@ -126,6 +126,12 @@ def test_a_branch_is_locked_to_the_commit_that_a_mirror_serves(tmp_path):
     assert (place(context) / WEIGHTS).read_bytes() == FILES[WEIGHTS]
 
 
+def test_a_full_commit_is_locked_whatever_a_mirror_describes(tmp_path):
+    with StaleMirror(dict(FILES)) as mirror:
+        context = context_for(tmp_path, mirror.url, models=[{"repo": REPO, "revision": "b" * 40}])
+    assert context.lock["models"][0]["revision"] == "b" * 40
+
+
 @pytest.mark.parametrize(("revision", "served"), [(StaleMirror.NAMED, COMMIT), ("aaaaaaa", COMMIT), ("main", "../x")])
 def test_no_other_commit_replaces_a_pinned_one_and_a_served_one_is_checked(tmp_path, revision, served):
     with StaleMirror(dict(FILES)) as mirror:

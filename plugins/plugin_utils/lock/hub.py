@@ -22,6 +22,7 @@ from ..stack.downloads import Dataset, HubModel
 T = TypeVar("T")
 Locked = dict[str, Any]
 _OWN = "own folder"
+_COMMIT = re.compile(r"[0-9a-f]{40}")
 
 
 def _patiently(controller: Controller, attempt: Callable[[], T]) -> T:
@@ -60,7 +61,7 @@ def _locked_file(item: Mapping[str, Any]) -> Locked:
 
 
 def _commit(text: str) -> str:
-    if not re.fullmatch(r"[0-9a-f]{40}", text):
+    if not _COMMIT.fullmatch(text):
         raise SourceFailed(f"{text!r:.80} is not a commit")
     return text
 
@@ -79,12 +80,14 @@ def _commit_and_files(
             listed += [item for item in page if item["type"] == "file"]
         return listed
 
+    if _COMMIT.fullmatch(revision):
+        return revision, files_at(revision)
     commit = _commit(_get(controller, base if revision == "main" else f"{base}/revision/{ref}", token)[0]["sha"])
     try:
         return commit, files_at(commit)
     except Rejected as error:
-        is_pinned = commit.startswith(revision.lower())
-        if error.status != 404 or is_pinned:
+        is_short_commit = commit.startswith(revision.lower())
+        if error.status != 404 or is_short_commit:
             raise
     # A mirror's description can be out of step with the files that it holds, and those name their own commit.
     # Large files do not do for this, since they come from a storage server that leaves the header out.
