@@ -8,7 +8,7 @@ from .requests import Module
 from .results import Answer
 
 _Action = Literal["started", "resumed", "proven", "listed", "followed", "stopped"]
-RunState = Literal["starting", "running", "finished", "passed", "failed", "stopped", "not_run"]
+RunState = Literal["queued", "starting", "running", "finished", "passed", "failed", "stopped", "not_run"]
 
 
 class CardCount(TypedDict):
@@ -73,8 +73,37 @@ class TakenCard(TypedDict):
     uuid: str | None
 
 
+SUBMITTED = "."
+"""Among a run's snapshots, the name of the tree that `gpurig submit` has sent. The others are sources' names."""
+
+
+class Snapshot(TypedDict):
+    """A working tree of the controller, as it was when the run was asked for."""
+
+    id: str
+    """The same for the same files."""
+    origin: str
+    """Its folder on the controller."""
+    commit: str | None
+    files: int
+    bytes: int
+
+
+class KeptSnapshot(Snapshot):
+    folder: str
+    """The run's own copy, relative to the run's folder. The run may write there."""
+    manifest: str
+    """A JSON file, relative to the run's folder, that maps each path to `KIND:CONTENT`. See runs/snapshots.py."""
+
+
+class SweepPoint(TypedDict):
+    id: str
+    """The same for all runs of one sweep."""
+    values: dict[str, str]
+
+
 class PublicRecord(TypedDict, total=False):
-    """The part of run.json that a host reports."""
+    """The part of run.json that a host reports. A record from before `label` lacks that key and those after it."""
 
     id: str | None
     stack: str
@@ -95,6 +124,18 @@ class PublicRecord(TypedDict, total=False):
     fitted: dict[str, str | None] | None
     trying: str | None
     dashboard_port: int | None
+    arguments: list[str]
+    """What followed `--`. For a submitted run that is its whole command."""
+    label: str | None
+    snapshots: dict[str, KeptSnapshot] | None
+    sweep: SweepPoint | None
+    queued: float | None
+    """When it joined the queue. `started` is that time too, until it has its cards."""
+    shares_cards: bool | None
+    port: int | None
+    """Where a run that is meant to be quiet listens."""
+    notify: bool | None
+    """Its end is to be announced."""
 
 
 class RunRecord(PublicRecord, total=False):
@@ -102,7 +143,6 @@ class RunRecord(PublicRecord, total=False):
 
     format: int
     definition: RunDefinition
-    arguments: list[str]
     identity: str
     processes: list[str]
 
@@ -112,6 +152,7 @@ class RunReport(PublicRecord, total=False):
     log: str
     smoke: bool
     dashboard: str | None
+    tunnel: str | None
 
 
 class ReadPosition(TypedDict, total=False):
