@@ -17,7 +17,7 @@ from ..base.root_paths import Root
 from ..contract.runs import RunRecord, RunState
 from . import checkpoints
 
-LIVE = ("starting", "running")
+LIVE = ("queued", "starting", "running")
 _PER_ATTEMPT = ("log", "command.sh", "metrics.jsonl", "sources.json", "diffs", "ray.log", "ray-logs")
 # A run's record is written just before its supervisor takes its mutex.
 _START_SECONDS = 120
