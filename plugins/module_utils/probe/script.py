@@ -70,6 +70,8 @@ identity() {
 _GPUS = r"""
 query() { limited "$1" "$smi_timeout" "$smi" "$2" --format=csv,noheader,nounits ${cards:+-i "$cards"}; }
 
+apps() { query apps --query-compute-apps=gpu_uuid,pid; }
+
 # One lost card fails the whole query on many drivers, while the others still answer when asked one by one.
 cards_one_by_one() {
     index=0 good=
@@ -122,7 +124,7 @@ gpus() {
             query capability --query-gpu=uuid,compute_cap &
             query utilization --query-gpu=uuid,utilization.gpu &
             query mig --query-gpu=uuid,mig.mode.current &
-            query apps --query-compute-apps=gpu_uuid,pid &
+            apps &
             limited list "$smi_timeout" "$smi" -L &
             limited banner "$smi_timeout" "$smi" ${cards:+-i "$cards"} &
             ;;
@@ -272,8 +274,10 @@ wait
 """
 
 
-def script(root: str | None = None, *, smi_timeout: int = 30, disk_timeout: int = 10, gpus_only: bool = False) -> str:
-    """The text to feed to `sh`. `root` may start with ~/, and need not exist."""
+def script(
+    root: str | None = None, *, smi_timeout: int = 30, disk_timeout: int = 10, gpus_only: bool = False, own: str = ""
+) -> str:
+    """The text to feed to `sh`. `root` may start with ~/, and need not exist. `own` may define functions anew."""
     root = root or ""
     if any(character in root for character in "\n\r\0"):
         raise InputError(f"cannot use {root!r} as the root", "it holds a line break or a NUL", "choose a plainer path")
@@ -299,6 +303,7 @@ def script(root: str | None = None, *, smi_timeout: int = 30, disk_timeout: int 
             _COMMON,
             _GPUS,
             "" if gpus_only else _LIMITS + _DISKS,
+            own,
             "echo",
             "say begin yes",
             "identity",
