@@ -1,105 +1,33 @@
-"""Runs one of the collection's playbooks through ansible-runner, and gathers each host's result from its events."""
+"""Runs one of the collection's playbooks through ansible-runner."""
 
 from __future__ import annotations
 
 import json
 import os
-import re
 import shlex
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from ansible_collections.gpurig.lab.plugins.module_utils.base import errors
 from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import GpurigError, InputError
 from ansible_collections.gpurig.lab.plugins.module_utils.base.host_faults import KILLED_HINT
-from ansible_collections.gpurig.lab.plugins.module_utils.base.terminal import plain_text
-from ansible_collections.gpurig.lab.plugins.plugin_utils.transport.remote import PROGRESS_MARK
 
-from .._results import HostResult, Result
-
-Progress = Callable[[str, str], None]
-"""Called with a host's name and a line about it. The name is empty for Ansible's own output."""
+from .._results import Result
+from .collector import Collector
+from .collector import Progress as Progress
 
 COLLECTIONS = Path(errors.__file__).parents[6]
 _COLLECTION = COLLECTIONS / "ansible_collections/gpurig/lab"
 _RUNNER_VARIABLES = ("AWX_", "RUNNER_", "ANSIBLE_STDOUT_CALLBACK", "ANSIBLE_CALLBACK_PLUGINS", "ORIGINAL_STDOUT")
-# Any other key of a task's report becomes a key of its host.
-_MERGED = ("stacks", "files", "notes", "bad_input")
-# Of Ansible's own warnings, those after which a host or a value is not what the user wrote.
-_INVENTORY_WARNING = re.compile(
-    r"^\[WARNING\]: ((?:Found duplicate mapping key|Unable to parse |unknown variable ).*)", re.M
-)
-_UNREACHABLE_HINTS = (
-    ("Host key|authenticity|IDENTIFICATION", "log in once with ssh, and accept its host key after checking it"),
-    ("Permission denied|password", "add your key with ssh-copy-id, or pass --ask-pass"),
-    ("", "check that `ssh HOST` works for you; gpurig uses your SSH config"),
-)
+# By default ansible-runner empties a result above 700,000 characters, and a user's `no_log` hides every one.
+_WHOLE_RESULTS = {"MAX_EVENT_RES": str(sys.maxsize), "ANSIBLE_NO_LOG": "0"}
 
 
 class NoHosts(InputError):
     pass
-
-
-class Collector:
-    def __init__(self, progress: Progress, verbose: bool) -> None:
-        self.hosts: dict[str, HostResult] = {}
-        self.bad_input: list[str] = []
-        self.output: list[str] = []
-        self.warnings: list[str] = []
-        self.finished = False
-        self._last_task: dict[str, str] = {}
-        self._progress, self._verbose = progress, verbose
-
-    def _host(self, name: str) -> HostResult:
-        return self.hosts.setdefault(name, {"status": "ok", "error": None, "stacks": {}})
-
-    def __call__(self, event: dict[str, Any]) -> bool:
-        kind, data = event["event"], event.get("event_data", {})
-        text = plain_text(event.get("stdout") or "")
-        if PROGRESS_MARK in text:
-            for host, line in re.findall(rf"^{re.escape(PROGRESS_MARK)}(.+?) \| (.*)$", text, re.M):
-                self._progress(host, line)
-        elif text.strip():
-            self.output.append(text)
-            self.warnings += _INVENTORY_WARNING.findall(text)
-            if self._verbose or kind == "runner_on_file_diff":
-                self._progress("", text)
-        if kind == "runner_on_start" and data["task_action"].startswith("gpurig.lab."):
-            self._host(data["host"])
-            # A task that waits for a job starts again and again, and must not hide the job's progress.
-            if self._last_task.get(data["host"]) != data["task"]:
-                self._progress(data["host"], data["task"])
-            self._last_task[data["host"]] = data["task"]
-        elif kind in ("runner_on_ok", "runner_on_failed", "runner_on_unreachable"):
-            self._take(kind, data["host"], data["res"])
-        elif kind == "playbook_on_stats":
-            self.finished = True
-            for name in data["failures"]:
-                self._host(name)["status"] = "failed"
-        # ansible-runner keeps its statistics only if this is True.
-        return True
-
-    def _take(self, kind: str, name: str, result: dict[str, Any]) -> None:
-        host, report = self._host(name), result.get("gpurig") or {}
-        for stack, entry in report.get("stacks", {}).items():
-            known = host["stacks"].setdefault(stack, {})
-            if "changed" in entry:
-                entry["changed"] = bool(entry["changed"] or known.get("changed"))
-            known.update(entry)
-        if "notes" in report:
-            host["notes"] = list(dict.fromkeys([*host.get("notes", ()), *report["notes"]]))
-        host.update({key: report[key] for key in report if key not in _MERGED})  # type: ignore[typeddict-item]
-        message = str(result.get("msg", "")).strip()
-        if kind == "runner_on_unreachable":
-            hint = next(hint for pattern, hint in _UNREACHABLE_HINTS if re.search(pattern, message))
-            host["status"], host["error"] = "unreachable", str(GpurigError(f"cannot reach {name}", message, hint))
-        elif kind == "runner_on_failed":
-            host["error"] = message
-            self.bad_input += [message] if report.get("bad_input") else []
 
 
 def _environment(from_runner: Mapping[str, str], folder: Path) -> dict[str, str]:
@@ -108,7 +36,7 @@ def _environment(from_runner: Mapping[str, str], folder: Path) -> dict[str, str]
     places = {"ANSIBLE_LOCAL_TEMP": str(folder / "tmp")}
     if not _takes_files(Path.home() / ".ansible/cp"):
         places["ANSIBLE_SSH_CONTROL_PATH_DIR"] = str(folder)
-    return {**places, **env, "ANSIBLE_NOCOLOR": "1"}
+    return {**places, **env, **_WHOLE_RESULTS, "ANSIBLE_NOCOLOR": "1"}
 
 
 def _takes_files(folder: Path) -> bool:
