@@ -11,3 +11,8 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 def plain_text(text: str) -> str:
     """Without colours, moves of the cursor, and any control character but tab and newline."""
     return _CONTROL.sub("", _ESCAPE.sub("", text))
+
+
+def printable(text: str) -> str:
+    """Every character that could steer a terminal or break a line is spelt out, as `\\x1b` or `\\n`."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
