@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from functools import cache, cached_property
 
+from ...module_utils.base.secret_text import without_secrets
 from .catalogue import Sign, load_catalogue
 from .patterns import condition
-from .privacy import without_secrets
 from .reading import AFTER, BEFORE, Block, decode
 
 _LINE, _ENDLESS, _SHOWN = 1500, 80, 400

@@ -1,25 +1,12 @@
-"""Takes secrets out of quoted lines, and for a bug report also the names of people and machines."""
+"""Takes secrets, and the names of people and machines, out of a bug report."""
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterable
 
-from ...module_utils.base.process import redact
+from ...module_utils.base.secret_text import without_secrets
 
-_HIDDEN = "****"
-_SECRET_NAME = r"(?:token|secret|passw(?:or)?d|api[_-]?key|access[_-]?key|[_-]key|signature|credential)"
-_SECRETS = re.compile(
-    r"\b(?:hf_|gh[pousr]_|github_pat_|glpat-|sk-|ms-|pypi-|wandb_v1_|xox[bp]-|AKIA|LTAI)(?=[\w-]*[A-Z\d])[\w-]{16,}"
-    r"|\beyJ[\w-]{8,}\.[\w.-]{8,}"
-    r"|(?<![\w/])[0-9a-f]{40}(?![\w/.])"
-)
-_ASSIGNED = re.compile(
-    rf"""((?:{_SECRET_NAME}["']?\s?[=:]\s?|--[\w-]{{0,20}}{_SECRET_NAME}\s|\b(?:Bearer|Basic)\s(?=\S{{12}}))["']?)[^\s"'&,;)]{{4,}}""",
-    re.I,
-)
-_QUERY = re.compile(r"(?<=[\w/])\?[\w.%-]+=[^\s\"']+")
 # The folders of a path down to where the software's own names begin.
 _PATH = re.compile(r"(?<![\w.:/~$<>-])(?:[A-Za-z]:)?[/\\](?:[^\s/\\'\"`:,()\[\]]+[/\\])+[^\s/\\'\"`:,()\[\]]*")
 _SYSTEM = re.compile(r"/(usr|lib|lib64|bin|sbin|etc|dev|proc|sys|opt/conda)/")
@@ -33,14 +20,6 @@ _PEOPLE = (
     (re.compile(r"(?i)(?:(?<=\buser[=:])|(?<=\busername[=:])|(?<=\bentity[=:])|(?<=logged in as:))\s?[\w.-]+"), "USER"),
     (re.compile(r"(?<=torchinductor_)[\w.-]+|(?<=~)[a-z][\w.-]*"), "USER"),
 )
-
-
-def without_secrets(text: str) -> str:
-    own = [
-        value for name, value in os.environ.items() if len(value) >= 8 and re.search(rf"{_SECRET_NAME}$", name, re.I)
-    ]
-    text = _QUERY.sub("?" + _HIDDEN, redact(text, own))
-    return _SECRETS.sub(_HIDDEN, _ASSIGNED.sub(rf"\1{_HIDDEN}", text))
 
 
 def _short_path(match: re.Match[str]) -> str:
