@@ -13,7 +13,7 @@ from packaging.utils import canonicalize_name
 from ...module_utils.base.errors import InputError
 from ...module_utils.base.files import digest, expanded
 from ...module_utils.contract.lock import LockedPatch
-from ..config.documents import Document, read_document, read_text
+from ..config.documents import Document, parse_document, read_document, read_text
 from ..config.values import requirement_name
 from .downloads import Dataset, HubModel
 from .runs import definition
@@ -77,17 +77,18 @@ def find_stack(spec: str, folders: Sequence[Path] = ()) -> Path:
     raise InputError(f"there is no stack file {spec}", f"looked for {', '.join(map(str, tried))}", "check the path")
 
 
-def load_stack(spec: str | Path, folders: Sequence[Path] = ()) -> LoadedStack:
+def load_stack(spec: str | Path, folders: Sequence[Path] = (), text: str | None = None) -> LoadedStack:
+    """With `text`, the stack that the file would be if it held that."""
     path = find_stack(str(spec), folders)
-    document, data = _read(path, ())
+    document, data = _read(path, (), text)
     stack = Document(document.origin, data).parse(Stack)
     stack = _with_used_models(stack)
     _check_references(stack, document)
     return LoadedStack(stack, path, [_locked_patch(patch) for patch in stack.patches])
 
 
-def _read(path: Path, children: tuple[Path, ...]) -> tuple[Document, dict[str, Any]]:
-    document = read_document(path)
+def _read(path: Path, children: tuple[Path, ...], text: str | None = None) -> tuple[Document, dict[str, Any]]:
+    document = read_document(path) if text is None else parse_document(text, str(path))
     own = document.parse(Stack).model_dump(mode="json", by_alias=True, exclude_unset=True)
     if own.get("pins"):
         own["pins"] = _beside(document, path, own["pins"], ("pins",))
