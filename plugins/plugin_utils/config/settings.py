@@ -31,7 +31,8 @@ class Variable(NamedTuple):
 
 # The one list, without PREFIX. scripts/variables_page.py writes the reference from it.
 _FOR_PLUGINS = {
-    "stacks": Variable("list", "", "Shipped stacks' names, or stack files"),
+    "stacks": Variable("list", "", "Stack files, or names: of shipped stacks, or else of files in your `stacks/`"),
+    "named_stack": Variable("text", "", "Work on the stack of this name alone, your own before a shipped one (STACK)"),
     "root": Variable("path", "your folder on the roomiest disk", "gpurig's one folder on the host. No spaces"),
     "hardware": Variable("mapping or path", "probed", "Declared hardware, in place of what the host shows"),
     "gpus": Variable("list", "every idle card", "The only cards that checks and runs may use, by index or UUID"),
@@ -167,6 +168,7 @@ class Wandb(Model):
 
 class Settings(Model):
     stacks: Annotated[list[str], Listed] = []
+    named_stack: str | None = None
     root: Annotated[str, AfterValidator(checked_root)] | None = None
     hardware: Any = None
     gpus: Annotated[list[Text] | None, BeforeValidator(_split)] = None

@@ -12,7 +12,7 @@ from ...module_utils.base.errors import InputError
 from ...module_utils.base.files import expanded
 from ...module_utils.contract.requests import Consent
 from ..config.settings import Settings
-from ..stack.load import LoadedStack, load_stack
+from ..stack.load import LoadedStack, as_named, find_stack, load_stack, own_stack_files
 from ..transport.controller import default_lock_dir
 from .host_hardware import declared_hardware
 
@@ -27,14 +27,42 @@ class Project:
 
     @cached_property
     def stacks(self) -> list[LoadedStack]:
-        folders = [self.inventory_dir] if self.inventory_dir else []
-        stacks = [load_stack(spec, folders) for spec in self.settings.stacks]
+        if self.settings.named_stack:
+            return [self._named(as_named(self.settings.named_stack))]
+        stacks = [load_stack(spec, self._folders) for spec in self.settings.stacks]
         seen: dict[str, Path] = {}
         for loaded in stacks:
             if seen.setdefault(loaded.stack.name, loaded.path) != loaded.path:
                 what = f"{seen[loaded.stack.name]} and {loaded.path} are both named {loaded.stack.name}"
                 raise InputError(what, hint="give each stack of a host its own `name`")
         return list({loaded.path: loaded for loaded in stacks}.values())
+
+    @property
+    def _folders(self) -> list[Path]:
+        return [self.inventory_dir] if self.inventory_dir else []
+
+    def _named(self, name: str) -> LoadedStack:
+        """The one that the host lists, or else the inventory's own file, and only then a shipped stack."""
+        listed, unreadable = {}, []
+        for spec in self.settings.stacks:
+            try:
+                loaded = load_stack(spec, self._folders)
+                listed[loaded.stack.name] = loaded
+            except InputError as error:
+                unreadable.append(error)
+        if name in listed:
+            return listed[name]
+        if unreadable:
+            # It may be the one that is meant.
+            raise unreadable[0]
+        own = own_stack_files(self._folders).get(name)
+        if own and (loaded := load_stack(own)).stack.name == name:
+            return loaded
+        loaded = load_stack(find_stack(name, self._folders, list(listed)))
+        if loaded.stack.name != name:
+            what = f"the stack in {loaded.path} is named {loaded.stack.name}, not {name}"
+            raise InputError(what, hint="give that name, or the file's path")
+        return loaded
 
     def validate(self) -> list[str]:
         """Read every file that the settings name, and return the stacks' names."""

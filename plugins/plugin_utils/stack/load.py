@@ -62,14 +62,33 @@ def shipped_names() -> list[str]:
     return sorted(path.stem for path in SHIPPED.glob("*.yml") if not path.name.startswith("_"))
 
 
-def find_stack(spec: str, folders: Sequence[Path] = ()) -> Path:
-    """A bare name is a shipped stack. A path is tried under each of `folders`, and then as it stands."""
-    if "/" not in spec and not spec.lower().endswith((".yml", ".yaml", ".json")):
+def is_bare_name(spec: str) -> bool:
+    return "/" not in spec and not spec.lower().endswith((".yml", ".yaml", ".json"))
+
+
+def as_named(name: str) -> str:
+    """A shipped stack's name may be typed in any letter case."""
+    return name.lower() if name.lower() in shipped_names() else name
+
+
+def own_stack_files(folders: Sequence[Path]) -> dict[str, Path]:
+    """By their names, the files in `stacks/` in or beside each folder, as `gpurig init` has them, or here."""
+    places = [place for folder in folders for place in (folder, folder.parent)] + [Path.cwd()]
+    files = [path.resolve() for place in reversed(places) for path in sorted(place.glob("stacks/*.y*ml"))]
+    return {path.stem: path for path in files if path.parent != SHIPPED}
+
+
+def find_stack(spec: str, folders: Sequence[Path] = (), listed: Sequence[str] = ()) -> Path:
+    """A bare name is a shipped stack, or else one's own. A path is tried under each of `folders`, and then as it is."""
+    if is_bare_name(spec):
         if (SHIPPED / f"{spec.lower()}.yml").is_file():
             return SHIPPED / f"{spec.lower()}.yml"
-        close = difflib.get_close_matches(spec, shipped_names(), n=1)
-        hint = f"did you mean {close[0]}?" if close else f"give a .yml file, or one of {', '.join(shipped_names())}"
-        raise InputError(f"no shipped stack is named {spec!r}", hint=hint)
+        if spec in (own := own_stack_files(folders)):
+            return own[spec]
+        known = list(dict.fromkeys([*listed, *own, *shipped_names()]))
+        close = difflib.get_close_matches(spec, known, n=1)
+        hint = f"did you mean {close[0]}?" if close else f"give a .yml file, or one of {', '.join(known)}"
+        raise InputError(f"no shipped stack is named {spec!r}, and none of yours", hint=hint)
     tried = [folder / expanded(spec) for folder in (*folders, Path.cwd())]
     for path in tried:
         if path.is_file():

@@ -12,7 +12,7 @@ from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import Gpur
 from ansible_collections.gpurig.lab.plugins.module_utils.base.files import expanded
 from ansible_collections.gpurig.lab.plugins.plugin_utils.config.settings import read_settings
 from ansible_collections.gpurig.lab.plugins.plugin_utils.inventory.project import Project
-from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.load import find_stack
+from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.load import as_named, find_stack, is_bare_name
 from ansible_collections.gpurig.lab.plugins.plugin_utils.transport.remote import ThisMachine
 
 from .._results import HostResult, Result
@@ -57,7 +57,9 @@ class Call:
             variables["root"] = os.path.abspath(os.path.expanduser(root)) if is_local else os.fspath(root)
         if hardware is not None:
             variables["hardware"] = hardware if isinstance(hardware, Mapping) else str(expanded(hardware).absolute())
-        if stack is not None:
+        if stack and not is_local and is_bare_name(os.fspath(stack)):
+            variables["named_stack"] = os.fspath(stack)
+        elif stack is not None:
             variables["stacks"] = [str(find_stack(os.fspath(stack)))]
         call = cls(options, is_local, {f"gpurig_{name}": value for name, value in variables.items() if value})
         call.project.validate()
@@ -65,7 +67,14 @@ class Call:
 
     @property
     def project(self) -> Project:
-        return Project(read_settings(self.variables, "this command"))
+        """Without a stack that was given by its name, since only the inventory can tell which that is."""
+        return Project(read_settings({**self.variables, "gpurig_named_stack": None}, "this command"))
+
+    @property
+    def stack_name(self) -> str | None:
+        """The name of the stack that was given."""
+        named = self.variables.get("gpurig_named_stack")
+        return as_named(str(named)) if named else next(iter(self.project.validate()), None)
 
     @property
     def progress(self) -> Progress:

@@ -28,7 +28,7 @@ def clean(
         raise InputError(f"cannot assume that jobs end after {assume_ended} days", hint="give a number from 0")
     call = Call.of(stack, options, local or options.get("root") is not None, yes=yes or confirmed is not None)
     if stack is not None:
-        call.variables["gpurig_clean_stacks"] = call.project.validate()
+        call.variables["gpurig_clean_stacks"] = [call.stack_name]
     if assume_ended is not None:
         call.variables["gpurig_assume_ended"] = assume_ended
     if confirmed is not None:

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Unpack
 
 from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import InputError
-from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.load import load_stack
 
 from .._ansible.call import Call, Options, StrPath
 from .._results import Result
@@ -40,9 +39,10 @@ def run(
     cards = [card.strip() for card in gpus.split(",")] if isinstance(gpus, str) else list(map(str, gpus or ()))
     run_id = follow or stop or resume
     asked = {"state": state, "id": run_id, "arguments": list(arguments), "gpus": cards, "output": output}
-    asked |= {"wait": wait or output, "stack": load_stack(str(stack)).stack.name if stack else None}
+    asked |= {"wait": wait or output}
     is_local = local or (options.get("root") is not None and state != "started")
     call = Call.of(stack, options, is_local, run=name, **{f"run_{key}": value for key, value in asked.items()})
+    call.variables |= {"gpurig_run_stack": call.stack_name} if stack else {}
     result = call.run("run", *(["--check"] if check else []))
     hosts = result["hosts"].values()
     if run_id and all(host["status"] == "ok" and not host.get("runs") and "command" not in host for host in hosts):
