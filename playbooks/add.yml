@@ -9,7 +9,7 @@
       gpurig.lab.validate:
       register: __add_found
 
-    - name: Edit its file # noqa: run-once[task]
+    - name: Edit the stack's file # noqa: run-once[task]
       gpurig.lab.add:
         packages: "{{ __add.packages }}"
         backup: "{{ __add.backup }}"

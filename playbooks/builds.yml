@@ -3,6 +3,6 @@
   hosts: all
   gather_facts: false
   tasks:
-    - name: List or cancel the builds
+    - name: Find the unfinished builds
       gpurig.lab.builds:
         cancel: "{{ gpurig_cancel | default(false) }}"

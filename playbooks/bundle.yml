@@ -7,5 +7,5 @@
   gather_facts: false
   strategy: free # noqa: run-once[play]
   tasks:
-    - name: Bundle
+    - name: Download all that the stacks need
       gpurig.lab.bundle:

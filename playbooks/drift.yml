@@ -20,6 +20,6 @@
              | map(attribute='inventory_hostname') | list }}
       run_once: true
 
-    - name: Report its findings
+    - name: Report what has changed
       gpurig.lab.drift_report:
         examined: "{{ __drift_all }}"

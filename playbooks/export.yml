@@ -7,6 +7,6 @@
   gather_facts: false
   strategy: free # noqa: run-once[play]
   tasks:
-    - name: Export
+    - name: Write the files for pip and conda
       gpurig.lab.export:
         hashes: "{{ not gpurig_no_hashes | default(false) | bool }}"

@@ -3,7 +3,7 @@
   hosts: all
   gather_facts: false
   tasks:
-    - name: Import
+    - name: Read the project, and write its stack
       gpurig.lab.import_stack:
         file: "{{ gpurig_import.file | default(omit) }}"
         prefix: "{{ gpurig_import.prefix | default(omit) }}"

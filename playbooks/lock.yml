@@ -7,5 +7,5 @@
   gather_facts: false
   strategy: free # noqa: run-once[play]
   tasks:
-    - name: Lock
+    - name: Choose the exact versions
       gpurig.lab.lock:

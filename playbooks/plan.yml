@@ -7,5 +7,5 @@
   gather_facts: false
   strategy: free # noqa: run-once[play]
   tasks:
-    - name: Plan
+    - name: Choose the builds that fit
       gpurig.lab.plan:

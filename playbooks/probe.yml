@@ -4,5 +4,5 @@
   gather_facts: false
   strategy: free # noqa: run-once[play]
   tasks:
-    - name: Probe
+    - name: Read the cards, the driver and the disks
       gpurig.lab.probe:

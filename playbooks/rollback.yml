@@ -7,7 +7,7 @@
   gather_facts: false
   strategy: free # noqa: run-once[play]
   tasks:
-    - name: List the generations, switch back to one, or release the hold
+    - name: Read the earlier generations
       gpurig.lab.rollback:
         state: >-
           {{ 'listed' if gpurig_list | default(false) | bool

@@ -53,7 +53,7 @@ def test_cost_progress_and_then_no_network_for_what_is_cached(lab, server, index
     assert re.search(
         r"downloading the Python packages from index/lab: [\d.]+ .iB of 8.0 MiB \(\d+%\), .*/s, about", output
     )
-    assert before(output, "cost: stack costly", "Open a generation")
+    assert before(output, "cost: stack costly", "Start a new environment")
 
     index.requests.clear()
     lab.variables["gpurig_controller_mirrors"] = {}
@@ -115,7 +115,7 @@ def test_a_source_out_of_reach_is_named_at_once_and_stops_only_its_own_stack(lab
     assert re.search(r"cannot reach the model lab/unreached for stack nohub\s+cause: .*the model is gated", error)
     assert "cannot reach the Python packages from index/lab for stack noindex" in error
     assert re.search(r"cannot fetch lab/gone.*the controller cannot get it either", error, re.S)
-    assert before(said, "for stack nohub", "Open a generation")
+    assert before(said, "for stack nohub", "Start a new environment")
     assert before(said, "pushed", "Fetch the git sources of nogit", "Install the remaining packages")
     assert not any(server.path(f"{ROOT}/generations/{name}").exists() for name in ("nohub", "noindex"))
     assert in_stack(server, "relayed", "python -c 'import near; print(near.STEP)'").stdout == "1\n"
@@ -153,7 +153,7 @@ def test_a_release_asset_comes_through_the_controller(lab, server, index, tmp_pa
         github.fault("*", 404)
         refused = lab.apply(code=1).stderr
         assert re.search(r"cannot reach asset 1 for stack asset.*the controller cannot get it either", refused, re.S)
-        assert "Open a generation" not in refused
+        assert "Start a new environment" not in refused
         github.heal()
         assert "to come from the controller: asset 1" in lab.apply().stderr
     in_stack(server, "asset", "python -c 'import asset'")
@@ -174,7 +174,7 @@ def test_a_stack_does_not_wait_for_a_build_that_a_failed_wheel_brings(cluster, t
         stacks(lab, late={"torch": "2.8.0", "extensions": {"late": extension}}, prompt={})
         said = lab.playbook().output
     assert "if the prebuilt wheel of late fails, compiling it takes an unknown time" in said
-    steps = ("Obtain the extensions that need no build", "to use prompt:", "pushed", "to use late:")
+    steps = ("Download the extensions that need no build", "to use prompt:", "pushed", "to use late:")
     assert before(said, *steps), said
     assert len(site.paths("*.whl")) == 1
     assert in_stack(cluster.host, "late", "python -c 'import late; print(late.__file__)'").stdout.endswith(".so\n")

@@ -17,14 +17,14 @@ from tests.support.hosts import UID
 from tests.support.lab import BIN, Finished
 
 SEED = os.environ.get("GPURIG_FAULT_SEED") or "1"
-PREPARE, BOOTSTRAP = "Probe, plan, lock and compare", "setting up gpurig's tools"
+PREPARE, BOOTSTRAP = "Find out what the host lacks", "setting up gpurig's tools"
 CONDA, PIP = "Install Python and the stack's conda packages", "Install pip"
-MODELS, WHEELS, SWITCH = "Download the models", "Install the remaining packages", "Switch to the generation"
+MODELS, WHEELS, SWITCH = "Download the models", "Install the remaining packages", "Switch to the new"
 LIGHT_STEPS = (
     PREPARE,
-    "Open a generation",
+    "Start a new environment",
     "Write the activation",
-    "Check conda",
+    "Check what has been",
     "Run the stack's checks",
     SWITCH,
 )

@@ -1,5 +1,5 @@
 ---
-- name: Obtain the extensions
+- name: Download or build the CUDA extensions
   gpurig.lab.extension:
     role: cuda_extension
     prefix: "{{ omit if cuda_extension_python is defined else cuda_extension_prefix }}"

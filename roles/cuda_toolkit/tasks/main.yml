@@ -14,7 +14,7 @@
   ansible.builtin.meta: end_role
   when: __stack_checks_later | default(false)
 
-- name: Compile a kernel
+- name: Check the compilers
   gpurig.lab.prove:
     prefix: "{{ cuda_toolkit_prefix }}"
     lock: "{{ cuda_toolkit_lock }}"

@@ -1,5 +1,5 @@
 ---
-- name: Obtain flash-attn
+- name: Download or build flash-attn
   gpurig.lab.extension:
     role: flash_attn
     prefix: "{{ omit if flash_attn_python is defined else flash_attn_prefix }}"

@@ -29,7 +29,7 @@
       register: __ray_worker
 
     # This replaces the token among the variables of the head, which a later task might print.
-    - name: Prove the cluster, and forget the token
+    - name: Test the cluster
       gpurig.lab.ray_cluster:
         step: prove
         stack: "{{ ray_stack }}"

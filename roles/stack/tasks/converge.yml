@@ -4,7 +4,7 @@
     __stack_host: "{{ __stack.host }}"
     __stack_prefix: "{{ __stack_opened.candidate }}"
   block:
-    - name: Open a generation of {{ __stack.name }}
+    - name: Start a new environment for {{ __stack.name }}
       gpurig.lab.generation:
         state: open
         lock: "{{ __stack.lock }}"
@@ -21,7 +21,7 @@
         __stack_pip_later: "{{ __stack.pip_later }}"
       tags: always
 
-    - name: Check {{ __stack.base | join(", ") }}
+    - name: Check what has been installed
       gpurig.lab.prove:
         prefix: "{{ __stack_prefix }}"
         lock: "{{ __stack.lock }}"
@@ -49,7 +49,7 @@
           ansible.builtin.include_tasks: steps.yml
           when: __stack.switch and gpurig_full | default(false) | bool
 
-        - name: Switch to the generation of {{ __stack.name }}
+        - name: Switch to the new environment of {{ __stack.name }}
           gpurig.lab.generation:
             state: current
             prefix: "{{ __stack_prefix }}"

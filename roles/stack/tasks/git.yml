@@ -5,7 +5,7 @@
     __stack_host: "{{ __stack.host }}"
   tags: always
   block:
-    - name: Open a generation of {{ __stack.name }}
+    - name: Start a new environment for {{ __stack.name }}
       gpurig.lab.generation:
         state: open
         lock: "{{ __stack.lock }}"

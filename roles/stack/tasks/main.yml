@@ -1,6 +1,6 @@
 ---
 # plugins/plugin_utils/apply/__init__.py lists an apply's phases in their order.
-- name: Probe, plan, lock and compare
+- name: Find out what the host lacks
   gpurig.lab.prepare:
     stacks: "{{ stack_list }}"
   register: __stack_prepared

@@ -30,7 +30,7 @@
     label: "{{ __stack.name }}"
   tags: always
 
-- name: Tell the root's other users that this apply has ended
+- name: Record that the install has ended
   gpurig.lab.shared_root:
     note: "{{ __stack_prepared.note }}"
   vars:

@@ -9,7 +9,7 @@
         lock: "{{ __stack.lock }}"
         role: "{{ __stack_role }}"
 
-    - name: Obtain the extensions that need no build
+    - name: Download the extensions that need no build
       gpurig.lab.extension:
         prefix: "{{ __stack_prefix }}"
         lock: "{{ __stack.lock }}"
