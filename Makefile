@@ -11,6 +11,7 @@ install: .venv/.installed
 # ROOT=/data/me/gpurig chooses the folder, and MIRRORS=china the mirrors.
 quickstart: .venv/.installed
 	$(BIN)/gpurig apply quickstart $(if $(ROOT),--root '$(ROOT)') $(if $(MIRRORS),-e 'gpurig_mirrors=$(MIRRORS)')
+	@command -v gpurig >/dev/null || echo "to get the gpurig command first: source $(BIN)/activate" >&2
 
 lint: .venv/.dev
 	$(MAKE) --no-print-directory --jobs=2 lint-python lint-ansible

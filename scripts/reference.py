@@ -9,6 +9,7 @@ import typer.main
 from typer.core import TyperArgument, TyperCommand, TyperGroup, TyperOption
 
 from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.load import load_stack, shipped_names
+from gpurig._commands.base import GROUPS
 from gpurig.cli import app
 
 FOLDER = Path(__file__).resolve().parents[1] / "docs/reference"
@@ -16,8 +17,12 @@ NOTICE = "<!-- Written by scripts/reference.py. Edit the code, and run that. -->
 COMMANDS_HEAD = """\
 # Commands
 
-`STACK` is a shipped stack's name or a file. With `STACK`, and without `-i` or `-l`, a command is for this machine.
+`STACK` is a file or a name. With `STACK`, and without `-i` or `-l`, a command is for this machine.
 Without `STACK`, the hosts and their stacks come from Ansible's configured inventory. Progress and errors go to stderr.
+
+With `-i` or `-l`, a name means the first of these: the stack of that name in the host's `gpurig_stacks`, your file
+`stacks/NAME.yml` in or beside the inventory's folder, a shipped stack. For this machine, and inside `gpurig_stacks` and
+`extends`, a name means a shipped stack, or else your `stacks/NAME.yml`.
 
 ## Exit codes
 
@@ -112,8 +117,9 @@ def _commands() -> Iterator[str]:
     common = _options(commands["plan"])  # It has no option of its own.
     yield COMMANDS_HEAD
     yield from _table(common.values())
-    for name, command in commands.items():
-        yield from _command(name, command, common)
+    order = [name for names in GROUPS.values() for name in names]
+    for name in sorted(commands, key=lambda name: order.index(name.split()[0])):
+        yield from _command(name, commands[name], common)
 
 
 def pages() -> dict[Path, str]:

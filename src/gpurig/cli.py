@@ -4,13 +4,11 @@ import importlib
 import pkgutil
 
 from . import GpurigError, InputError, _commands
-from ._commands import display, install
+from ._commands import display
 from ._commands.base import app
 
 for _module in pkgutil.iter_modules(_commands.__path__):
     importlib.import_module(f"{_commands.__name__}.{_module.name}")
-# The help begins with the commands that install, whichever file was imported first.
-app.registered_commands.sort(key=lambda each: (each.callback.__module__ != install.__name__, each.callback.__module__))
 
 
 def main() -> None:

@@ -160,7 +160,9 @@ def test_two_people_on_one_account(lab, server, index, name, tmp_path):
 @pytest.mark.full
 def test_tags_only_fill_the_candidate_and_two_applies_may_meet(lab, server, index, name):
     demo_stack(lab, index, name, "1")
-    assert lab.playbook("--tags", "conda_env").recap("node1")["changed"] > 0
+    assert "no role of gpurig has the tag 'conda'" in lab.playbook("--tags", "conda").output
+    tagged = lab.playbook("--tags", "conda_env")
+    assert tagged.recap("node1")["changed"] > 0 and "is not switched" in tagged.output
     [candidate] = server.path(f"{ROOT}/generations/{name}").iterdir()
     assert (candidate / "bin/pip").exists() and not list(candidate.glob("lib/*/site-packages/demo"))
     assert not os.path.lexists(server.path(f"{ROOT}/envs/{name}"))

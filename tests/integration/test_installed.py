@@ -12,6 +12,7 @@ from tests.support.lab import BIN, CHECKOUT, call
 def test_from_a_wheel_the_quickstart_trains(quickstart):
     assert quickstart.statuses["smoke_run"] == "passed"
     assert quickstart.entry["changed"]
+    assert "Then it wrote: Once upon a time, a small robot " in quickstart.entry["checks"][-1]["detail"]
     assert (quickstart.folder / "root/models/HuggingFaceTB/SmolLM2-135M-Instruct/model.safetensors").is_file()
 
 

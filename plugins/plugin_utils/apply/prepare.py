@@ -192,6 +192,8 @@ class ApplyPreparation:
             return entry
         self.notes += [f"stack {name}: {warning}" for warning in chosen.plan.warnings if not info]
         roles, switch = roles_for(chosen.lock, self.tags, self.skipped_tags)
+        if not switch:
+            self.notes.append(f"stack {name} is not switched, since tags were given; an apply without them finishes it")
         indexes = index_addresses(loaded, chosen.lock)
         self._differing.append((chosen.lock, roles, indexes))
         if self.check_mode:

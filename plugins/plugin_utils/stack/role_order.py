@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import difflib
 from collections.abc import Collection, Mapping, Sequence
 from itertools import takewhile
 
+from ...module_utils.base.errors import InputError
 from ...module_utils.contract.lock import Lock
 
 _WHEELS = ("torch", "vllm", "sglang")
@@ -23,6 +25,16 @@ _NEEDS = {
     "dataset": ORDER[: ORDER.index("dataset")],
     "smoke_run": ORDER,
 }
+
+
+def unknown_tag(tags: Collection[str]) -> InputError | None:
+    """Ansible takes such a tag, does nothing, and reports success."""
+    known = (*ORDER, "stack", "all", "tagged", "untagged", "always", "never")
+    if not (unknown := sorted(set(tags) - set(known))):
+        return None
+    close = difflib.get_close_matches(unknown[0], ORDER, n=1)
+    hint = f"did you mean {close[0]}?" if close else f"the tags are {', '.join(ORDER)}"
+    return InputError(f"no role of gpurig has the tag {unknown[0]!r}", hint=hint)
 
 
 def roles_for(lock: Lock, tags: Collection[str], skipped: Collection[str]) -> tuple[list[str], bool]:

@@ -12,6 +12,7 @@ from typing import Unpack
 from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import InputError
 from ansible_collections.gpurig.lab.plugins.module_utils.base.files import expanded, read_json, write_file
 from ansible_collections.gpurig.lab.plugins.plugin_utils.inventory import host_hardware, plan_and_lock
+from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.role_order import unknown_tag
 
 from .._ansible.call import Call, Options, StrPath, names_hosts
 from .._ansible.runner import NoHosts
@@ -61,7 +62,10 @@ def apply(
     """Bring each host to its stacks."""
     given = {"repair": repair, "allow_unverified": allow_unverified, "take_over": take_over}
     flags = [flag for flag, wanted in (("--check", check), ("--diff", diff)) if wanted]
-    flags += [f"--tags={each}" for each in ([tags] if isinstance(tags, str) else tags or ())]
+    chosen = [tag.strip() for each in ([tags] if isinstance(tags, str) else tags or ()) for tag in each.split(",")]
+    if error := unknown_tag(list(filter(None, chosen))):
+        raise error
+    flags += [f"--tags={tag}" for tag in chosen if tag]
     if bundle is not None:
         return apply_from(bundle, stack, options, flags, **given)
     return Call.of(stack, options, False, offline=offline, **given).run("site", *flags)

@@ -9,11 +9,40 @@ from importlib.metadata import version
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperArgument, TyperGroup
 
 from .. import Result, exit_code
 from . import display
 
+GROUPS = {
+    "Set up": ("init", "import", "probe", "plan", "lock", "apply", "add", "remove"),
+    "Work": ("status", "exec", "submit", "run", "runs", "pull", "ray"),
+    "Keep it right": ("verify", "drift", "doctor", "edit", "rollback", "clean", "builds", "nightly", "report"),
+    "Take it elsewhere": ("bundle", "export"),
+}
+
+
+class _Grouped(TyperGroup):
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        """Typer would put a second pair of brackets around an argument, and its Python type after it."""
+        command = super().get_command(ctx, cmd_name)
+        commands = command.commands.values() if isinstance(command, TyperGroup) else [command] if command else []
+        for each in (parameter for one in commands for parameter in one.params):
+            if isinstance(each, TyperArgument):
+                each.metavar = each.metavar and each.metavar.strip("[].")
+                vars(each)["display_type_rich"] = lambda ctx: ""
+        return command
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for title, names in GROUPS.items():
+            commands = {name: self.commands[name] for name in names if name in self.commands}
+            with formatter.section(title):
+                formatter.write_dl([(f"{name:8}", each.get_short_help_str(200)) for name, each in commands.items()])
+
+
 app = typer.Typer(
+    cls=_Grouped,
+    rich_markup_mode=None,
     help="Verified LLM training environments on GPU servers, without root or Docker.",
     no_args_is_help=True,
     add_completion=False,
@@ -21,7 +50,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-_STACK_HELP = "A shipped stack's name, or a file. Without -i or -l, it is for this machine."
+_STACK_HELP = "A file, or a name: your own stack's, or else a shipped one's. Without -i or -l, it is for this machine."
+_VERBOSE = "Show Ansible's output."
 StackArgument = Annotated[str | None, typer.Argument(metavar="[STACK]", help=_STACK_HELP, show_default=False)]
 
 
@@ -47,7 +77,7 @@ def _host_options(
     ask_pass: Annotated[bool, flag("--ask-pass", "Ask for the SSH password.", "-k")] = False,
     vault_password_file: Annotated[str | None, option("--vault-password-file", "FILE", "As in Ansible.")] = None,
     forks: Annotated[int | None, option("--forks", "N", "Hosts at a time; 20 unless given.", "-f")] = None,
-    verbosity: Annotated[int, typer.Option("--verbose", "-v", count=True, help="Show Ansible's output.")] = 0,
+    verbosity: Annotated[int, typer.Option("--verbose", "-v", count=True, help=_VERBOSE, show_default=False)] = 0,
     as_json: AsJson = False,
 ) -> None:
     """Its parameters are those of every command that works on hosts."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -14,6 +15,8 @@ from rich.table import Table
 from rich.text import Text
 
 from ansible_collections.gpurig.lab.plugins.module_utils.base.files import human_size
+from ansible_collections.gpurig.lab.plugins.module_utils.checks.scripts.grpo import SAMPLE
+from ansible_collections.gpurig.lab.plugins.module_utils.contract.results import CheckResult
 from ansible_collections.gpurig.lab.plugins.plugin_utils.transport.remote import COST, WARNING
 
 from .._ansible.runner import Progress
@@ -136,9 +139,29 @@ def show_lock(result: Result) -> None:
     table(["host", "stack", "lock", "holds", "file"], rows)
 
 
+def _lacked_a_gpu(check: CheckResult) -> bool:
+    return check["status"] == "not_run" and "no GPU is visible" in check["detail"]
+
+
+def _ending(host: str, stack: str, entry: StackResult) -> Iterator[str]:
+    """What a first install means, for someone who has not read the docs."""
+    checks = entry.get("checks", [])
+    left = [check["name"] for check in checks if _lacked_a_gpu(check)]
+    if left:
+        passed = sum(check["status"] == "passed" for check in checks)
+        summary = "is ready for work on the CPU" if passed + len(left) == len(checks) else "is installed"
+        yield f"{stack} {summary}: {passed} checks passed. No GPU is visible, so these did not run: {', '.join(left)}"
+    for check in checks:
+        if check["name"] == "smoke_run" and (sample := check["detail"].partition(SAMPLE)[2]):
+            yield f"after its training steps, the model wrote: {printable(sample)}"
+    if stack == "quickstart" and (prefix := entry.get("prefix")):
+        where = f"--root {prefix.rsplit('/', 3)[0]}" if host == "localhost" else f"-l {shlex.quote(host)}"
+        yield f"next, watch it train: gpurig run quickstart {where} --wait"
+
+
 def show_apply(result: Result, every_check: bool = False) -> None:
     """`verify` lists every check. `apply` lists them when it has run some, and for one host only."""
-    rows, details = [], []
+    rows, details, ending = [], [], []
     for name, host, stack, entry in entries(result):
         checks = entry.get("checks", [])
         counts = ", ".join(f"{n} {status}" for status, n in Counter(check["status"] for check in checks).items())
@@ -146,7 +169,12 @@ def show_apply(result: Result, every_check: bool = False) -> None:
         status = entry.get("verdict", host["status"])
         rows.append([name, stack, status, changed, entry.get("generation"), entry.get("verified"), counts or None])
         if every_check or (entry.get("changed") and len(result["hosts"]) == 1):
-            details += [[name, stack, check["name"], check["status"], check["detail"]] for check in checks]
+            is_summed_up = not every_check and host["status"] == "ok"
+            for check in checks:
+                detail = check["detail"].partition(SAMPLE)[0] if is_summed_up else check["detail"]
+                if not (is_summed_up and _lacked_a_gpu(check)):
+                    details.append([name, stack, check["name"], check["status"], detail])
+            ending += _ending(name, str(stack), entry) if is_summed_up else []
     if details:
         table(["host", "stack", "check", "status", "detail"], details)
         print()
@@ -159,6 +187,8 @@ def show_apply(result: Result, every_check: bool = False) -> None:
     links = {(prefix.rsplit("/", 3)[0], stack) for prefix, stack in prefixes if prefix}
     for root, stack in sorted(links):
         say(f"to use {stack}: source {root}/envs/{stack}/activate.sh")
+    for line in ending:
+        say(line)
 
 
 def show_builds(result: Result) -> None:

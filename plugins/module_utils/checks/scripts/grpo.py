@@ -12,6 +12,7 @@ from .rollout import has_bf16, load_model
 from .tiny import tiny_model
 from .verdict import require
 
+SAMPLE = ". Then it wrote: "
 _PROMPTS_PER_STEP = 2
 _COMPLETIONS_PER_PROMPT = 4
 
@@ -25,6 +26,13 @@ def _sample_weights(model: Any) -> Any:
     import torch
 
     return torch.cat([weights.detach().flatten()[:4096].float().cpu() for weights in model.parameters()])
+
+
+def _sample(model: Any, tokenizer: Any) -> str:
+    prompt = tokenizer("Once upon a time, a small robot", return_tensors="pt", return_token_type_ids=False)
+    options = {"max_new_tokens": 24, "do_sample": False, "pad_token_id": tokenizer.pad_token_id}
+    [tokens] = model.eval().generate(**prompt.to(model.device), **options)
+    return str(tokenizer.decode(tokens, skip_special_tokens=True))
 
 
 def judge(steps: int, losses: list[float], gradients: list[float], moved: float) -> str:
@@ -46,6 +54,7 @@ def train(
     bf16: bool = False,
     reward: Callable[..., list[float]] = vowel_share,
     learning_rate: float = 1e-5,
+    with_sample: bool = False,
 ) -> str:
     from datasets import Dataset
     from transformers import AutoTokenizer
@@ -87,7 +96,8 @@ def train(
     moved = float((_sample_weights(trainer.model) - before).abs().max())
     logged = [entry for entry in trainer.state.log_history if "loss" in entry]
     losses, gradients = ([float(entry[key]) for entry in logged] for key in ("loss", "grad_norm"))
-    return judge(steps, losses, gradients, moved)
+    measured = judge(steps, losses, gradients, moved)
+    return measured + SAMPLE + _sample(trainer.model, tokenizer) if with_sample else measured
 
 
 def smoke_run(params: Params) -> str:
@@ -96,7 +106,8 @@ def smoke_run(params: Params) -> str:
     cards, steps = params["cards"], params["steps"]
     if cards:
         require_cards(params)
-    measured = train(params["model"] or tiny_model(), steps, on_gpu=bool(cards), bf16=has_bf16(cards))
+    folder = params["model"] or tiny_model()
+    measured = train(folder, steps, on_gpu=bool(cards), bf16=has_bf16(cards), with_sample=bool(params["model"]))
     where = f"in {'bf16' if has_bf16(cards) else 'fp32'} on {label(cards) if cards else 'the CPU'}"
     model = "" if params["model"] else " of a tiny random model"
     return f"{steps} GRPO steps{model} with TRL {trl.__version__} {where}: {measured}"
