@@ -19,6 +19,9 @@ from .model import CheckedEnvironment, GpuNeed
 # A display server holds some memory on a card that nobody computes on.
 _IDLE_MIB = 500
 _IDLE_PERCENT = 5
+# No CUDA context is this small, so load on such a card is nobody's work. Without persistence mode it comes from
+# nvidia-smi itself, which makes the driver start the card and scrub its memory, each time that it is asked.
+_EMPTY_MIB = 32
 _SETTLE_SECONDS = (1, 2, 4)
 
 
@@ -82,9 +85,11 @@ def in_use(gpu: Gpu) -> str | None:
         return f"is busy ({processes} {'process' if processes == 1 else 'processes'})"
     if memory is not None and memory > _IDLE_MIB:
         return f"is busy ({memory} MiB in use)"
-    if utilization is not None and utilization > _IDLE_PERCENT:
+    is_empty = memory is not None and memory <= _EMPTY_MIB
+    if utilization is not None and utilization > _IDLE_PERCENT and not is_empty:
         return f"is busy ({utilization}% load)"
-    return "does not report its use" if None in (processes, memory, utilization) else None
+    hides_memory = memory is None and not gpu.get("unified_memory")
+    return "does not report its use" if hides_memory or None in (processes, utilization) else None
 
 
 def _shows_only_load(gpu: Gpu) -> bool:

@@ -12,7 +12,12 @@ class MigDevice(TypedDict):
     uuid: str
 
 
-class Gpu(TypedDict):
+class _OnSomeGpus(TypedDict, total=False):
+    unified_memory: bool
+    """It uses the host's memory, as a GB10 does, and so has no figures of its own."""
+
+
+class Gpu(_OnSomeGpus):
     index: int
     uuid: str | None
     name: str | None

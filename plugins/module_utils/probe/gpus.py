@@ -58,7 +58,7 @@ def _card(output: Output, row: re.Match[str]) -> Gpu:
     devices = _mig_devices(output).get(uuid, [])
     sick = _SICK_CELL.search(row[0]) or _DEAD_CELL.search(f"{capability} {utilization} {mig}")
     identified = uuid.startswith("GPU-")
-    return {
+    card: Gpu = {
         "index": int(index),
         "uuid": uuid if identified else None,
         "name": None if name.startswith("[") or name in ("", "N/A", "ERR!") else name,
@@ -71,6 +71,9 @@ def _card(output: Output, row: re.Match[str]) -> Gpu:
         "mig_devices": devices,
         "error": sick[0] if sick else None,
     }
+    if total == used and total in ("[N/A]", "[Not Supported]") and not card["mig"]:
+        card["unified_memory"] = True
+    return card
 
 
 def _lost_card(index: int, error: str) -> Gpu:

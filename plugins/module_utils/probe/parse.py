@@ -33,7 +33,9 @@ def _scheduler(output: Output) -> Scheduler | None:
         if job := env.get(variable):
             return {"name": name, "job": job, "gpus": _devices(visible)}
     # An SSH login that pam_slurm_adopt put into a job has the job's cgroup, but not its variables.
-    if job := _find(r"^/proc/self/cgroup:.*/slurm.*/job_(\d+)", output.text("file")):
+    # Since Slurm 26.05 that is named by the job's SLUID, unless cgroup.conf has CgroupJobIdPaths=yes.
+    cgroup = r"^/proc/self/cgroup:.*slurm.*/(?:job_)?((?<=job_)\d+|s[0-9A-Z]{13})(?:/|$)"
+    if job := _find(cgroup, output.text("file")):
         return {"name": "slurm", "job": job, "gpus": _devices(visible)}
     return {"name": "slurm", "job": None, "gpus": None} if output.lines("slurm") else None
 

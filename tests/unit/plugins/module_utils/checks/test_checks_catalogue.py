@@ -185,7 +185,7 @@ def test_a_missing_model_is_an_obstacle(subject):
     [
         ({"processes": 2}, "is busy (2 processes)"),
         ({"memory_used_mib": 9000}, "is busy (9000 MiB in use)"),
-        ({"utilization": 80}, "is busy (80% load)"),
+        ({"utilization": 80, "memory_used_mib": 260}, "is busy (80% load)"),
         ({"processes": None}, "does not report its use"),
         ({"memory_used_mib": None}, "does not report its use"),
         ({"utilization": None}, "does not report its use"),

@@ -192,7 +192,7 @@ def test_an_engine_gets_an_index_only_if_it_names_the_leased_card(env, looks, mo
 
 
 def test_the_load_of_the_check_before_is_not_taken_for_a_neighbour(env, looks):
-    looks[:] = [host(gpu(0)), host(gpu(0, utilization=90)), host(gpu(0))]
+    looks[:] = [host(gpu(0)), host(gpu(0, utilization=90, memory_used_mib=260)), host(gpu(0))]
     check = env.own(python="pass", gpus=1)
     assert [result["status"] for result in run_checks([check, check], env.subject)] == ["passed", "passed"]
 

@@ -151,6 +151,9 @@ def test_a_card_that_needs_a_reset_is_marked():
     assert (found["gpu_status"], [card["error"] for card in found["gpus"]]) == ("ok", [None, "GPU requires reset"])
 
 
+SCOPE = "/proc/self/cgroup:0::/system.slice/slurmstepd.scope"
+
+
 @pytest.mark.parametrize(
     ("sections", "scheduler"),
     [
@@ -161,6 +164,10 @@ def test_a_card_that_needs_a_reset_is_marked():
         ({"env": "SLURM_JOB_ID=5\nSLURM_JOB_GPUS=4,5\nCUDA_VISIBLE_DEVICES=0,1"}, ("slurm", "5", ["0", "1"])),
         ({"env": "SLURM_JOB_ID=5\nCUDA_VISIBLE_DEVICES=NoDevFiles"}, ("slurm", "5", [])),
         ({"file": "/proc/self/cgroup:5:devices:/slurm/uid_1/job_88/step_extern"}, ("slurm", "88", None)),
+        ({"file": f"{SCOPE}/job_88/step_extern/user/task_special"}, ("slurm", "88", None)),
+        ({"file": f"{SCOPE}/sEKNKTV3WPV500/step_extern/user/task_special"}, ("slurm", "sEKNKTV3WPV500", None)),
+        ({"file": SCOPE.replace("/slurm", "/n1_slurm") + "/sEKNKTV3WPV500/step_0"}, ("slurm", "sEKNKTV3WPV500", None)),
+        ({"file": f"{SCOPE}/system"}, None),
         ({"env": "PBS_JOBID=9.head\nCUDA_VISIBLE_DEVICES=GPU-a"}, ("pbs", "9.head", ["GPU-a"])),
         ({"env": "LSB_JOBID=3"}, ("lsf", "3", None)),
     ],

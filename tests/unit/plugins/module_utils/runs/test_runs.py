@@ -119,6 +119,8 @@ def test_the_load_of_a_job_that_has_just_ended_does_not_refuse_a_run(rig, cards,
     def load(percent):
         exec("import pathlib; " + cards.occupying(0, "[]").replace("['pids'] = []", f"['utilization.gpu'] = {percent}"))
 
+    # A display server has some of its memory. On an empty card, no load counts.
+    cards.state.write_text(cards.state.read_text().replace('"memory.used": 1,', '"memory.used": 260,'))
     load(75)
     with monkeypatch.context() as patch:
         patch.setattr("time.sleep", lambda seconds: None)
