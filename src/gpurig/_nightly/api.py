@@ -6,7 +6,6 @@ import datetime
 import json
 import os
 from collections.abc import Mapping, Sequence
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, Unpack
@@ -20,7 +19,6 @@ from .._results import is_switched_off
 from . import crontab, history, notify, unattended
 from .job import DEFAULT_NAME, NightlyFolder, NightlyJob
 
-_NOTIFY_SECONDS = 120
 _UNATTENDED = (
     "cron has no SSH agent and cannot answer a prompt. Name a key without a passphrase as the host's IdentityFile in "
     "~/.ssh/config, and accept its host key. For a host that is only down, pass --allow-unreachable"
@@ -29,13 +27,6 @@ _UNATTENDED = (
 
 def _now() -> datetime.datetime:
     return datetime.datetime.now().astimezone()
-
-
-def _send(home: NightlyFolder, job: NightlyJob, url: str, title: str, body: str) -> bool:
-    try:
-        return bool(unattended.call(home, job, "notify", {"url": url, "title": title, "body": body}, _NOTIFY_SECONDS))
-    except GpurigError:
-        return False
 
 
 def _try_ssh(home: NightlyFolder, job: NightlyJob, allow_unreachable: bool) -> list[str]:
@@ -55,9 +46,10 @@ def _try_ssh(home: NightlyFolder, job: NightlyJob, allow_unreachable: bool) -> l
 def _greet(home: NightlyFolder, job: NightlyJob, urls: Sequence[str]) -> None:
     body = f"The hosts will be checked each night at {job.at}. You will hear when a finding appears or clears."
     for number, url in enumerate(urls, 1):
-        if not _send(home, job, url, notify.title(home, "a test message"), body):
+        if refusal := notify.send(home, job, url, "a test message", body):
             what = f"{notify.label(number, url)} did not take a test message, so nothing was installed"
-            raise GpurigError(what, hint="see why with `apprise -vv -b test --config FILE`, which may show the address")
+            hint = "see more with `apprise -vv -b test --config FILE`, which may show the address"
+            raise GpurigError(what, refusal, hint)
 
 
 def nightly_install(
@@ -126,7 +118,7 @@ def nightly_status(*, name: str = DEFAULT_NAME, state: StrPath | None = None) ->
     home = NightlyFolder.of(name, state)
     job, entry, last = home.job(), crontab.installed(name), next(history.read(home.history), None)
     age = summary.age_seconds(last["time"], _now()) if last else None
-    warnings = [f"{each} has not taken its message, and is tried again next night" for each in notify.undelivered(home)]
+    warnings = notify.undelivered(home)
     if bool(job) != bool(entry):
         warnings.append(f"its {'cron entry' if job else 'job.json'} is gone; run `gpurig nightly install` again")
     if job and entry and crontab.daemon_is_missing():
@@ -168,7 +160,7 @@ def nightly_run(*, name: str = DEFAULT_NAME, state: StrPath | None = None) -> su
             hosts, error = {}, str(failure)
         record = history.new_record(hosts, error, earlier, _now())
         history.append(home.history, record, job.keep)
-        outcomes = notify.tell(home, record, partial(_send, home, job))
+        outcomes = notify.tell(home, job, record)
         found = summary.summarise([record, *earlier][: job.keep], _now())
         page.write(found, Path(job.html or home.page))
     return {**found, "notifications": outcomes}

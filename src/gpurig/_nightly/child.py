@@ -3,30 +3,18 @@
 from __future__ import annotations
 
 import json
-import logging
 import sys
 from pathlib import Path
 from typing import Any
 
 from .. import GpurigError, InputError
 from .._api.drift import drift
-
-
-def _send(url: str, title: str, body: str) -> bool:
-    import apprise
-
-    # Its messages and exceptions quote the address.
-    logging.disable()
-    try:
-        service = apprise.Apprise(url)
-        return bool(service.notify(title=title, body=body, body_format=apprise.NotifyFormat.TEXT))
-    except Exception:
-        return False
+from . import chat
 
 
 def _answer(step: str, arguments: dict[str, Any]) -> Any:
     if step == "notify":
-        return _send(**arguments)
+        return chat.deliver(**arguments)
     return drift(**arguments, progress=lambda host, line: print(f"{host}: {line}", flush=True))
 
 

@@ -1,24 +1,20 @@
-"""Tells people what appeared and what cleared. The addresses are secrets, so they are named by number and kind."""
+"""Tells people what appeared and what cleared, or other news. Addresses are secrets, named by number and kind."""
 
 from __future__ import annotations
 
 import re
 import socket
-from collections.abc import Callable, Sequence
-from typing import TypedDict
+from collections.abc import Sequence
+from typing import NotRequired, TypedDict
 
-from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import InputError
+from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import GpurigError, InputError
 from ansible_collections.gpurig.lab.plugins.module_utils.base.files import digest
 
-from . import history
-from .job import NightlyFolder, read_state, write_state
+from . import history, unattended
+from .job import NightlyFolder, NightlyJob, read_state, write_state
 
-Sender = Callable[[str, str, str], bool]
-"""Takes an address, a title and a body, and says whether the service took them."""
-
-# Chat services refuse long messages.
+_SECONDS = 120
 _MAX_LINES = 25
-_MAX_BODY = 12_000
 _MAX_WAITING = 14
 
 
@@ -31,6 +27,7 @@ class _Message(TypedDict):
 class _Outbox(TypedDict):
     told: dict[str, str]
     waiting: list[_Message]
+    refusal: NotRequired[str]
 
 
 def _outboxes(home: NightlyFolder) -> dict[str, _Outbox]:
@@ -65,6 +62,29 @@ def title(home: NightlyFolder, news: str) -> str:
     return f"gpurig on {socket.gethostname().partition('.')[0]} ({home.name}): {news}"
 
 
+def send(home: NightlyFolder, job: NightlyJob | None, url: str, news: str, body: str) -> str | None:
+    """None if the service took the message, or else why not. A body that is too long for it keeps its last line."""
+    arguments = {"url": url, "title": title(home, news), "body": body}
+    try:
+        refusal: str | None = unattended.call(home, job, "notify", arguments, _SECONDS)
+    except GpurigError:
+        return f"it gave no answer within {_SECONDS} s"
+    return refusal
+
+
+def _outcome(number: int, url: str, refusal: str | None) -> dict[str, str]:
+    return {
+        "address": label(number, url),
+        **({"status": "failed", "cause": refusal} if refusal else {"status": "sent"}),
+    }
+
+
+def announce(home: NightlyFolder, news: str, body: str) -> list[dict[str, str]]:
+    """Send any message to each of the check's addresses, once. Each outcome has `address`, `status` and a `cause`."""
+    job = home.job()
+    return [_outcome(number, url, send(home, job, url, news, body)) for number, url in enumerate(stored(home), 1)]
+
+
 def _section(heading: str, items: Sequence[str]) -> list[str]:
     more = [f"- and {len(items) - _MAX_LINES} more"] * (len(items) > _MAX_LINES)
     return [heading, *(f"- {each}" for each in items[:_MAX_LINES]), *more] if items else []
@@ -91,27 +111,35 @@ def _with_news(box: _Outbox, record: history.Night) -> _Outbox:
     return {"told": told, "waiting": waiting[-_MAX_WAITING:]}
 
 
-def tell(home: NightlyFolder, record: history.Night, send: Sender) -> list[dict[str, str]]:
+def tell(home: NightlyFolder, job: NightlyJob, record: history.Night) -> list[dict[str, str]]:
     """Each address has its own outbox, so one that fails is tried next night and the others hear nothing twice."""
     before, outcomes = _outboxes(home), []
     boxes = {key: _with_news(before.get(key, {"told": {}, "waiting": []}), record) for key in map(digest, stored(home))}
     write_state(home.outbox, {"addresses": boxes})
     standing = sum(not each["acknowledged"] for each in record["open"])
     for number, url in enumerate(stored(home), 1):
-        waiting, status = boxes[digest(url)]["waiting"], "nothing_new"
-        if waiting:
-            counts = f"{sum(each['new'] for each in waiting)} new, {sum(each['cleared'] for each in waiting)} cleared"
-            body = "\n\n".join(each["text"] for each in reversed(waiting))
-            body = body if len(body) < _MAX_BODY else body[:_MAX_BODY].rpartition("\n")[0] + "\n..."
-            body += "\n\nThe whole of it: gpurig report --name " + home.name
-            status = "sent" if send(url, title(home, f"{counts}, {standing} open"), body) else "failed"
-        if status == "sent":
+        box = boxes[digest(url)]
+        if not (waiting := box["waiting"]):
+            outcomes.append({"address": label(number, url), "status": "nothing_new"})
+            continue
+        counts = f"{sum(each['new'] for each in waiting)} new, {sum(each['cleared'] for each in waiting)} cleared"
+        body = "\n\n".join(each["text"] for each in reversed(waiting))
+        body += "\n\nThe whole of it: gpurig report --name " + home.name
+        if refusal := send(home, job, url, f"{counts}, {standing} open", body):
+            box["refusal"] = refusal
+        else:
             waiting.clear()
-            write_state(home.outbox, {"addresses": boxes})
-        outcomes.append({"address": label(number, url), "status": status})
+        write_state(home.outbox, {"addresses": boxes})
+        outcomes.append(_outcome(number, url, refusal))
     return outcomes
 
 
 def undelivered(home: NightlyFolder) -> list[str]:
-    waiting = {key for key, box in _outboxes(home).items() if box["waiting"]}
-    return [label(number, url) for number, url in enumerate(stored(home), 1) if digest(url) in waiting]
+    """A warning for each address that has not taken its message."""
+    why = {key: box.get("refusal") for key, box in _outboxes(home).items() if box["waiting"]}
+    return [
+        f"{label(number, url)} has not taken its message, and is tried again next night"
+        + (f": {why[digest(url)]}" if why[digest(url)] else "")
+        for number, url in enumerate(stored(home), 1)
+        if digest(url) in why
+    ]

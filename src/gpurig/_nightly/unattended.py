@@ -30,8 +30,9 @@ def lasting_environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name in _KEPT or name.startswith(_KEPT_PREFIXES)}
 
 
-def _environment(job: NightlyJob, work: Path, fresh_ssh: bool) -> dict[str, str]:
-    env = {"HOME": str(Path.home()), "LOGNAME": getpass.getuser(), "SHELL": "/bin/sh", "PATH": os.defpath, **job.env}
+def _environment(job: NightlyJob | None, work: Path, fresh_ssh: bool) -> dict[str, str]:
+    env = {"HOME": str(Path.home()), "LOGNAME": getpass.getuser(), "SHELL": "/bin/sh", "PATH": os.defpath}
+    env.update(job.env if job else lasting_environment())
     # A question about a passphrase or a host key fails at once. Ansible sets its own helper for a stored password.
     env.update(SSH_ASKPASS=shutil.which("false") or "/bin/false", SSH_ASKPASS_REQUIRE="force")
     if fresh_ssh and (ssh := shutil.which("ssh", path=env["PATH"])):
@@ -43,12 +44,12 @@ def _environment(job: NightlyJob, work: Path, fresh_ssh: bool) -> dict[str, str]
 
 
 def call(
-    home: NightlyFolder, job: NightlyJob, step: str, arguments: Any, seconds: float, fresh_ssh: bool = False
+    home: NightlyFolder, job: NightlyJob | None, step: str, arguments: Any, seconds: float, fresh_ssh: bool = False
 ) -> Any:
     """The arguments go through a private file, since they hold secrets."""
     with scratch(home.path / "tmp", step) as work:
         write_file(work / "request", json.dumps({"step": step, "arguments": arguments}), 0o600)
-        folder = Path(job.folder) if step == "drift" else work
+        folder = Path(job.folder) if job and step == "drift" else work
         if not folder.is_dir():
             raise GpurigError(f"the folder {folder} is gone", hint="run `gpurig nightly install` in its new place")
         argv = [sys.executable, "-P", "-m", f"{__package__}.child", str(work)]

@@ -42,7 +42,7 @@ def nights(tmp_path, monkeypatch):
         def call(_home, _job, step, arguments, _seconds):
             if step == "notify":
                 taken.update({} if arguments["url"] in down else {arguments["url"]: arguments["body"]})
-                return arguments["url"] not in down
+                return "it is down" if arguments["url"] in down else None
             if isinstance(hosts, Exception):
                 raise hosts
             return {"hosts": hosts}
@@ -161,7 +161,8 @@ def test_an_acknowledged_finding_is_quiet_until_its_day(nights):
 def test_a_failed_message_is_sent_next_night_to_that_address_alone(nights):
     assert list(nights({"n1": host({"s": [EDITED]})}, down=["json://b"])) == ["json://a"]
     assert [each["status"] for each in nights.report["notifications"]] == ["sent", "failed"]
-    assert notify.undelivered(nights.home) == ["address 2 (json)"]
+    [warning] = notify.undelivered(nights.home)
+    assert warning.startswith("address 2 (json) has not taken") and warning.endswith(": it is down")
     [(address, body)] = nights({"n1": host({"s": [EDITED]})}).items()
     assert address == "json://b" and "New on 2026-06-02" in body
     assert nights({"n1": host({"s": [EDITED]})}) == {} and notify.undelivered(nights.home) == []
