@@ -10,6 +10,7 @@ from typing import Any, cast
 from .base.error_hints import local_hint
 from .base.errors import GpurigError
 from .base.host_faults import with_disk_fault
+from .base.permissions import forbid_world_writes
 from .base.root_paths import Root
 from .contract.context import Change, Context
 from .contract.lock import NO_LOCK
@@ -35,6 +36,7 @@ def _context(module: Any) -> Context:
 
 def respond(module: Any, step: Callable[[Context, dict[str, Any]], Mapping[str, object]]) -> None:
     """Run `step` and end the module. What the step puts in its second argument is returned even if it fails."""
+    forbid_world_writes()
     # Ansible would otherwise send all arguments back, the lock among them.
     result: dict[str, Any] = {"invocation": {}}
     context = _context(module)

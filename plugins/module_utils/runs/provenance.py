@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TypedDict
 
+from ..base import permissions
 from ..base.files import write_file, write_json
 from ..base.process import redact
 
@@ -37,17 +38,26 @@ def _is_small_text(path: Path) -> bool:
         return False
 
 
-def _diff(program: str, folder: Path, base: str) -> tuple[str, list[str]]:
-    """The diff, new files included, and the new files that are too many, too large or not text."""
-    text = _git(program, folder, "diff-index", "--patch", "--binary", "--relative", base, "--") or ""
-    new = (_git(program, folder, "ls-files", "-z", "--others", "--exclude-standard") or "").split("\0")
-    new = [name for name in new if name and "__pycache__" not in name and ".egg-info/" not in name]
+def _names(program: str, folder: Path, *arguments: str) -> list[str]:
+    return list(filter(None, (_git(program, folder, *arguments) or "").split("\0")))
+
+
+def _diff(program: str, folder: Path, base: str) -> tuple[str, list[str], list[str]]:
+    """The diff, new files included; the files in it; and those left out as private, too many, too large or not text."""
+    changed = _names(program, folder, "diff-index", "-z", "--name-only", "--relative", base, "--")
+    withheld = [name for name in changed if permissions.is_private(folder, name)]
+    paths = [".", *(f":(exclude,literal){name}" for name in withheld)]
+    text = _git(program, folder, "diff-index", "--patch", "--binary", "--relative", base, "--", *paths) or ""
+    new = _names(program, folder, "ls-files", "-z", "--others", "--exclude-standard")
+    new = [name for name in new if "__pycache__" not in name and ".egg-info/" not in name]
     # Code before data, where there are too many.
     ranked = sorted(new, key=lambda name: not name.endswith((".py", ".sh", ".yaml", ".yml", ".jinja")))
     taken = [name for name in ranked[:_MOST_NEW_FILES] if _is_small_text(folder / name)]
+    taken = [name for name in taken if not permissions.is_private(folder, name)]
     for name in taken:
         text += _git(program, folder, "diff", "--no-index", "--", os.devnull, name) or ""
-    return text, [name for name in new if name not in taken]
+    inside = [name for name in changed if name not in withheld] + taken
+    return text, inside, withheld + [name for name in new if name not in taken]
 
 
 class SourceTree(TypedDict):
@@ -65,7 +75,9 @@ def record(run: Path, prefix: Path, sources: Mapping[str, SourceTree], secrets: 
         found[name] = {"folder": str(folder), "commit": (source["commit"] or head) if head else None, "diff": None}
         if not head:
             continue
-        text, left_out = _diff(program, folder, source["commit"] or head)
-        write_file(run / "diffs" / f"{name}.diff", os.fsencode(redact(text, secrets)))
+        text, inside, left_out = _diff(program, folder, source["commit"] or head)
+        diff = run / "diffs" / f"{name}.diff"
+        mode = 0o666 & permissions.allowed([folder, *(folder / each for each in inside)], diff)
+        write_file(diff, os.fsencode(redact(text, secrets)), mode)
         found[name].update(diff=f"diffs/{name}.diff", new_files_left_out=left_out[:_MOST_NEW_FILES])
     write_json(run / "sources.json", found)

@@ -1,0 +1,93 @@
+"""Who may read and write what gpurig makes: no more readers than its source has, and never everyone as a writer."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import shutil
+import stat
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PurePath
+
+FOR_SHELLS = "umask o-w"
+"""`forbid_world_writes`, as the start of a command for sh."""
+
+_SECRET_FILE = re.compile(
+    r"\.env([._-].*)?|.*\.env|\.envrc|[._]netrc|\.pypirc|\.npmrc|\.pgpass|\.git-credentials|\.vault.pass.*|\.?token"
+    r"|id_(rsa|dsa|ecdsa|ed25519)|.*\.(pem|key|p12|pfx)|kaggle\.json"
+    r"|\.?(secrets?|credentials?|api.?keys?|(hf|wandb|access).(token|key))(\.(json|ya?ml|toml|txt|ini|sh))?",
+    re.IGNORECASE,
+)
+_SAMPLES = (".example", ".sample", ".template", ".dist")
+
+
+def forbid_world_writes() -> int:
+    """For this process and all that it starts. The rest of the user's umask stays. Returns the umask before."""
+    before = os.umask(0o077)
+    os.umask(before | stat.S_IWOTH)
+    return before
+
+
+@contextlib.contextmanager
+def no_world_writes() -> Iterator[None]:
+    """The same, for a call in somebody else's process."""
+    before = forbid_world_writes()
+    try:
+        yield
+    finally:
+        os.umask(before)
+
+
+def holds_secrets(name: str | PurePath) -> bool:
+    """By its name alone: a file in which people keep keys, such as `.env`."""
+    last = PurePath(name).name
+    return bool(_SECRET_FILE.fullmatch(last)) and not last.lower().endswith(_SAMPLES)
+
+
+def is_private(tree: Path, name: str) -> bool:
+    """Whether a file in a person's tree holds secrets: by its name, or since it is closed while the tree is not."""
+    try:
+        is_closed = not (tree / name).stat().st_mode & 0o044 and tree.stat().st_mode & 0o044
+    except OSError:
+        is_closed = False
+    return bool(is_closed) or holds_secrets(name)
+
+
+def _group_in(folder: Path) -> int:
+    """The group that a new file gets there."""
+    status = next(each for each in (folder, *folder.parents) if each.exists()).stat()
+    return status.st_gid if status.st_mode & stat.S_ISGID else os.getegid()
+
+
+def allowed(sources: Iterable[Path], target: Path) -> int:
+    """The permission bits that `target` may have, if it holds what is in `sources`: 0o775, 0o770 or 0o700.
+
+    A source is also guarded by the folders above it, except for those that guard `target` as well.
+    """
+    target = Path(os.path.realpath(target))
+    group, shared, bits = _group_in(target.parent), set(target.parents), 0o775
+    real = {Path(os.path.realpath(source)) for source in sources}
+    for path in real | {folder for source in real for folder in source.parents if folder not in shared}:
+        try:
+            status = path.stat()
+        except OSError:
+            continue
+        need = stat.S_IXOTH if stat.S_ISDIR(status.st_mode) else stat.S_IROTH
+        if not status.st_mode & need:
+            bits &= 0o770 if status.st_mode & need << 3 and status.st_gid == group else 0o700
+    return bits
+
+
+def restrict(path: Path, bits: int) -> None:
+    """Take from a file or folder of gpurig's the permissions that `bits` lacks."""
+    mode = path.lstat().st_mode
+    if not stat.S_ISLNK(mode) and mode & 0o777 & ~bits:
+        path.chmod(stat.S_IMODE(mode) & (bits | 0o7000))
+
+
+def copy(source: Path, target: Path) -> Path:
+    """A new file with the bytes of `source`, which at no moment has more readers."""
+    target.unlink(missing_ok=True)
+    os.close(os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666 & allowed([source], target) | 0o600))
+    return Path(shutil.copyfile(source, target))

@@ -1,0 +1,99 @@
+"""The modes of what gpurig writes, on real files and under any umask."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+from ansible_collections.gpurig.lab.plugins.module_utils.base import permissions
+from ansible_collections.gpurig.lab.plugins.module_utils.runs import provenance
+
+
+@pytest.fixture(autouse=True)
+def no_umask():
+    before = os.umask(0)
+    yield
+    os.umask(before)
+
+
+def mode(path):
+    return path.stat().st_mode & 0o777
+
+
+def made(path, bits, text="text"):
+    path.parent.mkdir(0o755, parents=True, exist_ok=True)
+    path.write_text(text)
+    path.chmod(bits)
+    return path
+
+
+@pytest.mark.parametrize(("given", "kept"), [(0, 0o002), (0o002, 0o002), (0o020, 0o022), (0o077, 0o077)])
+def test_only_the_worlds_right_to_write_is_taken_from_the_umask(given, kept):
+    os.umask(given)
+    shown = subprocess.check_output(["/bin/sh", "-c", f"{permissions.FOR_SHELLS}; umask"])
+    with permissions.no_world_writes():
+        assert os.umask(0) == int(shown, 8) == kept
+    assert os.umask(0) == given
+
+
+@pytest.mark.parametrize(
+    ("folder", "file", "copied"),
+    [
+        (0o755, 0o644, 0o664),
+        (0o777, 0o666, 0o664),
+        (0o711, 0o444, 0o664),
+        (0o755, 0o640, 0o660),
+        (0o750, 0o644, 0o660),
+        (0o755, 0o600, 0o600),
+        (0o700, 0o644, 0o600),
+    ],
+)
+def test_a_copy_has_no_more_readers_than_its_source(tmp_path, folder, file, copied):
+    # The folder above both is private, which must not make the copy so: a lab may open it later.
+    tmp_path.chmod(0o700)
+    source = made(tmp_path / "theirs/file", file)
+    source.parent.chmod(folder)
+    (link := tmp_path / "link").symlink_to(source)
+    target = permissions.copy(link, made(tmp_path / "root/file", 0o666, "older"))
+    assert (mode(target), target.read_text()) == (copied, "text")
+
+
+def test_another_groups_file_is_not_opened_to_ours(tmp_path, needs_root):
+    os.chown(source := made(tmp_path / "file", 0o640), -1, 4242)
+    assert permissions.allowed([source], tmp_path / "root/new/file") == 0o700
+    os.chown(made(tmp_path / "root/x", 0o644).parent, -1, 4242)
+    (tmp_path / "root").chmod(0o2775)
+    assert permissions.allowed([source], tmp_path / "root/new/file") == 0o770
+
+
+def test_files_of_keys_are_known_by_name():
+    secret = [
+        ".env",
+        "a/.env.local",
+        "prod.ENV",
+        ".netrc",
+        "id_ed25519",
+        "tls.key",
+        "conf/secrets.yaml",
+        "hf_token.txt",
+    ]
+    plain = [".env.example", "env.py", "envs/env.yaml", "token.py", "tokenizer.json", "secrets.py", "id_rsa.pub"]
+    assert list(filter(permissions.holds_secrets, secret + plain)) == secret
+
+
+@pytest.mark.parametrize(("folder", "written"), [(0o755, 0o664), (0o700, 0o600)])
+def test_a_runs_diff_holds_no_keys_and_is_as_private_as_the_code(tmp_path, folder, written):
+    code = made(tmp_path / "code/train.py", 0o644).parent
+    made(code / "conf/[a].env", 0o644, "KEY=\n")
+    for words in ("init", "add .", "-c user.name=a -c user.email=a@b commit -m 1"):
+        subprocess.run(["git", *words.split()], cwd=code, check=True, capture_output=True)
+    made(code / "train.py", 0o644, "edited\n"), made(code / "new.py", 0o644, "added\n")
+    keys = {".env": 0o600, ".env.local": 0o644, "conf/[a].env": 0o644} | ({"mine.yml": 0o600} if folder & 4 else {})
+    for name, bits in keys.items():
+        made(code / name, bits, "KEY=sk-made-up\n")
+    code.chmod(folder)
+    provenance.record(tmp_path / "run", tmp_path, {"mine": {"folder": str(code), "commit": None}}, [])
+    text = (diff := tmp_path / "run/diffs/mine.diff").read_text()
+    assert "+edited" in text and "+added" in text and "sk-made-up" not in text and mode(diff) == written
+    assert set(json.loads((tmp_path / "run/sources.json").read_text())["mine"]["new_files_left_out"]) == set(keys)
