@@ -16,7 +16,7 @@ LONG = "\n".join([*(f"- 节点{n}: 训练环境里的文件被修改了 <b>" for
 
 
 class Chat(Server):
-    status, says = 200, {"errcode": 0, "ok": True}  # noqa: RUF012
+    status, says = 200, {"errcode": 0, "ok": True}
 
     def serve(self, handler):
         request = self.record(handler, handler.path)
