@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
 from typing import Annotated
 
 from ..plugin_utils.ansible_glue.action import STACKS_OPTION, Action, plain
+from ..plugin_utils.apply.edited_project import EditedProject
 from ..plugin_utils.apply.prepare import ApplyPreparation
 from ..plugin_utils.config.documents import Document, Model
 from ..plugin_utils.config.settings import read_settings
 from ..plugin_utils.config.values import matching
 from ..plugin_utils.inventory.project import Project
 from ..plugin_utils.planner.catalog import load_catalog
+from ..plugin_utils.stack.package_edit import EditedMeanwhile, PackageEdit
 from ..plugin_utils.stack.role_order import ORDER
 
 # Ansible imports this file once, and then forks a worker for each host.
@@ -36,15 +40,27 @@ class ActionModule(Action):
             return {"changed": False, "pending": [], "errors": []}
         given = {"gpurig_jit_dir": self.variable("gpurig_jit_dir") or None}
         options = Document(f"the variables of {self.host.name}", given).parse(_Options)
-        work = ApplyPreparation(self.session, self.project, self.check_mode, self.run_id, tags, skipped)
-        work.project_of, work.jit_dir = cache(self._project_of), options.gpurig_jit_dir
-        report = work.run()
+        while True:
+            project = self._edited_project()
+            work = ApplyPreparation(self.session, project, self.check_mode, self.run_id, self.run_folder, tags, skipped)
+            work.project_of, work.jit_dir = cache(partial(self._project_of, project)), options.gpurig_jit_dir
+            try:
+                report = work.run()
+                break
+            except EditedMeanwhile:
+                self.host.say("the stack's file was edited meanwhile, so it is locked again")
         # A refused stack must not stop the host's other stacks, so the role fails later, with `errors`.
         errors = report.pop("errors")
         result = {"changed": work.changed, "diff": work.diffs, "notes": work.notes}
         return {**result, "pending": work.pending, "note": work.note, "errors": errors, "gpurig": report}
 
-    def _project_of(self, host: str) -> Project | None:
+    def _edited_project(self) -> Project:
+        if not (planned := self.variable("__stack_edit")):
+            return self.project
+        edit = PackageEdit(**{**planned["edit"], "path": Path(planned["edit"]["path"])})
+        return EditedProject(self.project.settings, self.project.inventory_dir, edit=edit)
+
+    def _project_of(self, project: Project, host: str) -> Project | None:
         """The inventory's values for another host, where they differ from this one's. A play overrides both."""
         known = self.variables["hostvars"]
         if host not in self.variables["groups"]["all"]:
@@ -53,4 +69,4 @@ class ActionModule(Action):
         settings = read_settings(plain(theirs), host)
         differing = [name.removeprefix("gpurig_") for name in _COMPARED if own[name] != theirs[name]]
         changed = self.project.settings.model_copy(update={name: getattr(settings, name) for name in differing})
-        return Project(changed, self.project.inventory_dir)
+        return replace(project, settings=changed)

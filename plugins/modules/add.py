@@ -4,16 +4,17 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: add
-short_description: Put packages in a stack's file (internal)
+short_description: Put packages in a stack's file, or take them out (internal)
 version_added: 0.2.0
 description:
-  - The first step of C(gpurig add). It keeps the file's comments, layout and encoding, and contacts no host.
+  - It keeps the file's comments, layout and encoding, and contacts no host.
+  - C(gpurig add) and C(gpurig remove) run it in check mode. Their apply saves the edit once it is locked.
 author: The gpurig contributors (!UNKNOWN)
 extends_documentation_fragment: [gpurig.lab.attributes, gpurig.lab.attributes.internal]
 attributes:
-  check_mode: {support: none}
+  check_mode: {support: full}
   diff_mode: {support: none}
-  idempotent: {support: full}
+  idempotent: {support: partial, details: Removing a package that is not listed is an error.}
 options:
   packages:
     description: Requirements, such as C(peft>=0.18).
@@ -25,10 +26,14 @@ options:
     type: list
     elements: dict
     required: true
+  state:
+    description: With V(absent), a package that comes from C(extends) is listed under C(without).
+    type: str
+    default: present
+    choices: [present, absent]
   backup:
     description: A file that first gets the stack's path and bytes, as JSON.
     type: str
-    required: true
 """
 
 EXAMPLES = r"""
@@ -36,7 +41,11 @@ EXAMPLES = r"""
   gpurig.lab.add:
     packages: [peft]
     files: [{rl: /home/me/lab/stacks/rl.yml}]
-    backup: /home/me/lab/rl-before.json
 """
 
-RETURN = r""""""
+RETURN = r"""
+edit:
+  description: The file's C(path), the C(packages), and whether it C(removes) them.
+  returned: success
+  type: dict
+"""

@@ -237,6 +237,11 @@ class Action(ActionBase):
         """The same for every host of this task, and for no other run."""
         return str(self._task._uuid)
 
+    @property
+    def run_folder(self) -> Path:
+        """A private folder on the controller, which all tasks of this playbook share, and which goes at its end."""
+        return Path(constants.DEFAULT_LOCAL_TMP)
+
     @cached_property
     def project(self) -> Project:
         given = {name: self.variable(name) for name in variable_names() if name in self._spellings}

@@ -10,6 +10,9 @@ from ..session.session import KnownHost
 class PendingStack(TypedDict, total=False):
     name: str
     lock: str
+    """A copy of the lock that nothing changes."""
+    lock_file: str | None
+    """Where that came from, unless it is a held one."""
     owner: str
     host: KnownHost
     roles: list[str]

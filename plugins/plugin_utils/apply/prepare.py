@@ -6,9 +6,10 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
-from ...module_utils.base.files import write_file
+from ...module_utils.base.files import digest, write_file
 from ...module_utils.contract import units
 from ...module_utils.contract.context import Change
 from ...module_utils.contract.lock import Lock
@@ -28,6 +29,7 @@ from ..stack.load import LoadedStack
 from ..stack.role_order import checked_together, installing, left_to_packages, roles_for
 from ..transport.remote import WARNING
 from . import markers, shared_root
+from .edited_project import EditedProject
 from .lock_source import lock_store
 from .pending import PendingStack
 
@@ -40,6 +42,7 @@ class ApplyPreparation:
     project: Project
     check_mode: bool
     run_id: str
+    run_folder: Path
     tags: Collection[str]
     skipped_tags: Collection[str]
     project_of: Callable[[str], Project | None] = lambda host: None
@@ -139,26 +142,36 @@ class ApplyPreparation:
         fingerprint = path_sources.fingerprint(host, loaded.stack)
         applicant = LockRequest(host.name, hardware, info.get("variant"), info.get("lock"), fingerprint, copy)
         upgrade = self.run_id if settings.upgrade else None
-        return self._neighbours.select(self._store(loaded), applicant, write=not self.check_mode, upgrade=upgrade)
+        edited = self.project if isinstance(self.project, EditedProject) and not self.check_mode else None
+        if edited:
+            applicant = replace(applicant, before_write=partial(edited.save, loaded, self.session.controller))
+        chosen = self._neighbours.select(self._store(loaded), applicant, write=not self.check_mode, upgrade=upgrade)
+        if edited:
+            edited.save(loaded, self.session.controller)
+            self.notes += edited.notes(loaded, chosen.lock)
+        return chosen
 
     def _held(self, name: str, chosen: ChosenLock, info: InstalledStack) -> ChosenLock | None:
         """The lock that a rollback went back to, for as long as the stack's own is one that it went back from."""
-        hold, digest = info.get("hold"), chosen.lock["digest"]
-        if hold and digest == hold["lock"] and not self.check_mode:
+        hold, wanted = info.get("hold"), chosen.lock["digest"]
+        if hold and wanted == hold["lock"] and not self.check_mode:
             # The stack has followed the rollback. A hold against any other lock ends with the switch to that.
             consent: Consent = {**self.project.consent(hold["by"]), "take_over": True}
             self.session.ask(
                 ROLLBACK, RollbackRequest(stack=name, state="released", to=None, locks=[], consent=consent)
             )
-        if not hold or digest not in hold["against"]:
+        if not hold or wanted not in hold["against"]:
             return None
         self.notes.append(
             f"{rollback_holds.summary(name, hold)}, until its lock changes or `gpurig rollback --release`"
         )
-        path = self.session.controller.cache / "held" / f"{name}@{hold['lock']}.json"
-        if not self.check_mode:
-            write_file(path, lock_text(info["held_lock"]))
-        return replace(chosen, lock=info["held_lock"], path=path)
+        return replace(chosen, lock=info["held_lock"])
+
+    def _frozen(self, lock: Lock) -> str:
+        """A copy for the later tasks, since `git pull` or another command may replace the lock's own file."""
+        path = self.run_folder / f"{lock['stack']}@{lock['variant']}-{digest(lock)}.json"
+        write_file(path, lock_text(lock))
+        return str(path)
 
     def _lock_and_compare(
         self, hardware: Hardware, installed: Mapping[str, InstalledStack], loaded: LoadedStack
@@ -204,7 +217,8 @@ class ApplyPreparation:
         base = checked_together(roles)
         work: PendingStack = {
             "name": name,
-            "lock": str(chosen.path),
+            "lock": self._frozen(chosen.lock),
+            "lock_file": None if held else str(chosen.path),
             "owner": self.project.owner(loaded),
             "host": {**self.session.known, "indexes": indexes},
             "roles": roles,

@@ -64,6 +64,8 @@ class LockRequest:
     """That lock itself, for when the controller has lost its file."""
     trees: str = ""
     copy_tree: TreeCopier = lambda path, folder: None
+    before_write: Callable[[], None] = lambda: None
+    """Called when a new lock is ready. If it raises, no file changes."""
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,7 @@ class LockStore:
             found = self._find(host, locks, bool(upgrade))
             selection = found() if callable(found) else found
             if write and selection.is_new:
+                host.before_write()
                 try:
                     selection = replace(selection, is_new=write_file(selection.path, lock_text(selection.lock)))
                 except OSError as error:

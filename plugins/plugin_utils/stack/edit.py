@@ -1,22 +1,15 @@
-"""Adds a package to a stack file by changing only those characters, so that comments and layout stay."""
+"""Adds to and takes from a stack file's lists by changing only those characters, so that comments and layout stay."""
 
 from __future__ import annotations
 
 import json
 import re
-from collections.abc import Sequence
-from pathlib import Path
 from typing import cast
 
 import yaml
-from packaging.requirements import Requirement
 
-from ...module_utils.base.errors import InputError
-from ...module_utils.base.files import write_file, write_json
-from ..config.documents import Document, compose, parse_document, read_text
+from ..config.documents import compose
 from ..config.values import requirement_name
-from .load import SHIPPED, load_stack
-from .schema import Stack
 
 
 def _written(requirement: str) -> str:
@@ -24,8 +17,16 @@ def _written(requirement: str) -> str:
     return requirement if is_plain else json.dumps(requirement)
 
 
-def with_package(text: str, requirement: str) -> str:
-    """`text`, a valid stack, with `requirement` among its packages in place of any other for that package."""
+def _list_at(root: yaml.MappingNode, key: str) -> tuple[yaml.Node | None, list[yaml.Node]]:
+    """The value of `key`, and its items. One value stands for a list of one."""
+    node = next((value for name, value in root.value if name.value.lower() == key), None)
+    if node is None or node.tag.endswith(":null"):
+        return node, []
+    return node, node.value if isinstance(node, yaml.SequenceNode) else [node]
+
+
+def with_package(text: str, requirement: str, key: str = "packages") -> str:
+    """`text`, a valid stack, with `requirement` in the list `key`. In `packages` it replaces any other of its name."""
     newline = "\r\n" if "\r\n" in text else "\n"
     root = cast(yaml.MappingNode, compose(text, "the stack"))
     word = _written(requirement)
@@ -37,16 +38,13 @@ def with_package(text: str, requirement: str) -> str:
         end = text.find(newline, index)
         return text + newline + line + newline if end < 0 else splice(end, end, newline + line)
 
-    node = next((value for key, value in root.value if key.value.lower() == "packages"), None)
+    node, items = _list_at(root, key)
     if node is None and root.flow_style:
-        return splice(
-            root.start_mark.index + 1, root.start_mark.index + 1, f'"packages": [{json.dumps(requirement)}], '
-        )
+        return splice(root.start_mark.index + 1, root.start_mark.index + 1, f'"{key}": [{json.dumps(requirement)}], ')
     if node is None:
         indent = " " * root.start_mark.column
-        return after_line(len(text[: root.end_mark.index].rstrip()), f"{indent}packages:{newline}{indent}  - {word}")
-    items = node.value if isinstance(node, yaml.SequenceNode) else [] if node.tag.endswith(":null") else [node]
-    for item in items:
+        return after_line(len(text[: root.end_mark.index].rstrip()), f"{indent}{key}:{newline}{indent}  - {word}")
+    for item in items if key == "packages" else ():
         if requirement_name(item.value) == requirement_name(requirement):
             return splice(item.start_mark.index, item.end_mark.index, word)
     start, end = node.start_mark.index, node.end_mark.index
@@ -60,45 +58,36 @@ def with_package(text: str, requirement: str) -> str:
     return after_line(last, f"{' ' * node.start_mark.column}- {word}")
 
 
-def _adds_only(before: str, after: str, requirement: str) -> bool:
-    try:
-        old, new = (parse_document(text, "the stack").parse(Stack) for text in (before, after))
-    except InputError:
-        return False
-    name = requirement_name(requirement)
-    others = [
-        stack.model_copy(update={"packages": [each for each in stack.packages if requirement_name(each) != name]})
-        for stack in (old, new)
-    ]
-    return others[0] == others[1] and str(Requirement(requirement)) in new.packages
+def _cut(text: str, start: int, end: int) -> str:
+    """Without these characters, and without their line if nothing else is on it."""
+    line = text.rfind("\n", 0, start) + 1
+    blank = re.compile(r"[ \t]*(\r?\n|\Z)").match(text, end)
+    if text[line:start].strip():
+        return text[:start] + text[end:]
+    return text[:line] + text[blank.end() :] if blank else text[:start] + text[end:].lstrip(" \t")
 
 
-def editable_stack(files: Sequence[Path]) -> Path:
-    own = [file for file in files if file.parent != SHIPPED]
-    if len(own) == 1:
-        return own[0]
-    if own or not files:
-        cause = f"the hosts have {len(own)} stack files: {', '.join(map(str, own))}" if own else "the hosts have none"
-        raise InputError("which stack is meant?", cause, "name it with --stack FILE")
-    name = files[0].stem
-    hint = f"write your own file with the lines `name: {name}` and `extends: {name}`, and use that in its place"
-    raise InputError(f"{name} is a shipped stack, which `add` does not change", hint=hint)
+def _without_item(text: str, node: yaml.Node, item: yaml.Node) -> str:
+    start, end = item.start_mark.index, item.end_mark.index
+    if not isinstance(node, yaml.SequenceNode):
+        return f"{text[:start]}[]{text[end:]}"
+    if not node.flow_style:
+        dashes = re.finditer(r"^[ \t]*(-)\s", text[:start], re.M)
+        rest = _cut(text, max((each.start(1) for each in dashes), default=start), end)
+        if len(node.value) > 1:
+            return rest
+        keys = re.finditer(r"^[ \t\ufeff]*[\"']?packages[\"']?[ \t]*:", text[: node.start_mark.index], re.M | re.I)
+        colon = max((each.end() for each in keys), default=0)
+        return f"{rest[:colon]} []{rest[colon:]}"
+    if after := re.compile(r"\s*,(?:[ \t]*(?![ \t#]))?").match(text, end):
+        return _cut(text, start, after.end())
+    previous = [each.end_mark.index for each in node.value if each.end_mark.index <= start]
+    is_bare = previous and text[previous[-1] : start].strip() == ","
+    return _cut(text, previous[-1] if is_bare else start, end)
 
 
-def add_packages(path: Path, packages: Sequence[str], backup: Path | None = None) -> bool:
-    """True if the file has changed. `backup` first gets its path, its stack's name and its bytes."""
-    name = load_stack(path).stack.name
-    Document("the packages to add", {"name": name, "packages": list(packages)}).parse(Stack)
-    text, encoding = read_text(path)
-    for package in map(str.strip, packages):
-        edited = with_package(text, package)
-        if not _adds_only(text, edited, package):
-            cause = "its layout, such as an alias in `packages`, is one that `add` cannot keep"
-            raise InputError(f"{path} is left as it is", cause, f"write {package} under `packages`, and apply")
-        text = edited
-    if backup:
-        write_json(backup, {"path": str(path), "name": name, "bytes": path.read_bytes().hex()})
-    try:
-        return write_file(path, text.encode(encoding), path.stat().st_mode & 0o777)
-    except OSError as error:
-        raise InputError(f"cannot write {path}", str(error.strerror), "keep the stack in a folder of yours") from None
+def without_package(text: str, name: str) -> str:
+    """`text`, a valid stack, without the requirements for `name` among its packages. Every comment stays."""
+    node, items = _list_at(cast(yaml.MappingNode, compose(text, "the stack")), "packages")
+    item = next((each for each in items if requirement_name(each.value) == name), None)
+    return without_package(_without_item(text, node, item), name) if node and item else text

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import os
-import tempfile
 import uuid
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Unpack
 
 from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import InputError
-from ansible_collections.gpurig.lab.plugins.module_utils.base.files import expanded, read_json, write_file
+from ansible_collections.gpurig.lab.plugins.module_utils.base.files import expanded
 from ansible_collections.gpurig.lab.plugins.plugin_utils.inventory import host_hardware, plan_and_lock
 from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.role_order import unknown_tag
 
@@ -101,16 +99,19 @@ def add(
     *packages: str, stack: StrPath | None = None, allow_unverified: bool = False, **options: Unpack[Options]
 ) -> Result:
     """Put packages in a stack's file and its lock, and apply. If they cannot be locked, the file stays as it was."""
+    return _edit_and_apply("present", packages, stack, allow_unverified, options)
+
+
+def remove(
+    *packages: str, stack: StrPath | None = None, allow_unverified: bool = False, **options: Unpack[Options]
+) -> Result:
+    """Take packages out of a stack's file and its lock, with what only they needed, and apply."""
+    return _edit_and_apply("absent", packages, stack, allow_unverified, options)
+
+
+def _edit_and_apply(
+    state: str, packages: Sequence[str], stack: StrPath | None, allow_unverified: bool, options: Options
+) -> Result:
     call = Call.of(stack, options, allow_unverified=allow_unverified)
-    result: Result = {"hosts": {}}
-    with tempfile.TemporaryDirectory(prefix="gpurig-") as folder:
-        backup = Path(folder, "backup.json")
-        call.variables["__add"] = {"packages": packages, "backup": str(backup)}
-        try:
-            result = call.run("add")
-        finally:
-            kept = read_json(backup)
-            if kept and not any("lock" in host["stacks"].get(kept["name"], {}) for host in result["hosts"].values()):
-                path = Path(kept["path"])
-                write_file(path, bytes.fromhex(kept["bytes"]), path.stat().st_mode & 0o777)
-    return result
+    call.variables["__add"] = {"packages": packages, "state": state}
+    return call.run("add")

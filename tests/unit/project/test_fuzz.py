@@ -30,8 +30,8 @@ from ansible_collections.gpurig.lab.plugins.plugin_utils.interchange import step
 from ansible_collections.gpurig.lab.plugins.plugin_utils.interchange.translate import translate
 from ansible_collections.gpurig.lab.plugins.plugin_utils.lock.store import read_lock
 from ansible_collections.gpurig.lab.plugins.plugin_utils.planner.hardware_file import read_hardware
-from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.edit import add_packages
 from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.load import load_stack
+from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.package_edit import PackageEdit
 from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.role_order import roles_for
 from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.schema import Stack
 from gpurig._api.init import parse_ssh_line
@@ -109,11 +109,13 @@ def test_a_stack_that_loads_takes_a_package_and_keeps_the_rest(tmp_path, data):
     path = written(tmp_path / "rl.yml", data)
     try:
         before = load_stack(path).stack
-        add_packages(path, ["added>=1"])
+        PackageEdit(path, ["added>=1"]).save()
     except InputError as error:
         assert error.hint and path.read_bytes() == data
     else:
         assert load_stack(path).stack == before.model_copy(update={"packages": [*before.packages, "added>=1"]})
+        PackageEdit(path, ["added"], removes=True).save()
+        assert load_stack(path).stack == before
 
 
 @pytest.mark.parametrize("name", ["freeze.txt", "environment.yml", "conda-list.txt"])

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import InputError
-from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.edit import add_packages, with_package
+from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.edit import with_package
 from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.load import load_stack, shipped_names
 
 CLEAN = "name: mine\npython: '3.10'\ntorch: '2.10'\npackages: [six]\n"
@@ -130,11 +130,3 @@ def test_whatever_is_added_reads_back(packages, text):
     for package in packages:
         text = with_package(text, package)
     assert yaml.safe_load(text) == {"name": "a", "packages": had + packages}
-
-
-def test_add_keeps_the_files_encoding_and_refuses_what_is_no_requirement(tmp_path):
-    (path := tmp_path / "stack.yml").write_bytes("name: a  # 注释\n".encode("gbk"))
-    with pytest.raises(InputError, match="is not a requirement"):
-        add_packages(path, ["--index-url=x"])
-    add_packages(path, ["six"])
-    assert path.read_bytes() == "name: a  # 注释\npackages:\n  - six\n".encode("gbk")
