@@ -12,7 +12,7 @@ from ._api.clean import clean
 from ._api.doctor import doctor
 from ._api.doctor_report import doctor_report
 from ._api.drift import drift, edit
-from ._api.install import add, apply, builds, lock, plan, probe, verify
+from ._api.install import add, apply, builds, lock, plan, probe, remove, verify
 from ._api.interchange import export, import_stack
 from ._api.ray import ray
 from ._api.rollback import rollback
@@ -49,6 +49,7 @@ __all__ = [
     "plan",
     "probe",
     "ray",
+    "remove",
     "report",
     "rollback",
     "run",

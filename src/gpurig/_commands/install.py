@@ -71,6 +71,17 @@ def add(
 
 
 @host_command(display.show_apply)
+def remove(
+    packages: Annotated[list[str], typer.Argument(metavar="PKG...", help="Names from the stack's `packages`.")],
+    stack: Annotated[str | None, option("--stack", "FILE", "The stack, if the hosts have several.", "-s")] = None,
+    allow_unverified: AllowUnverified = False,
+    **options: Any,
+) -> Result:
+    """Take packages out of a stack and its lock, with what only they needed, and apply."""
+    return install.remove(*packages, stack=stack, allow_unverified=allow_unverified, **options)
+
+
+@host_command(display.show_apply)
 def apply(
     stack: StackArgument = None,
     check: Annotated[bool, flag("--check", "Report what would change, and write nothing.", "-C")] = False,
