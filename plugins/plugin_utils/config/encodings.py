@@ -4,19 +4,15 @@ from __future__ import annotations
 
 import re
 
+import chardet
+
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "gb18030", "cp1252")
-# What chardet is shown: all that follows a byte order mark, or else the words that are not UTF-8.
-# Given a whole file, it overlooks a short Chinese comment.
-_SAMPLE = re.compile(r"\A[\ufeff\udcfe\udcff].*|(?<!\S)\S*?[\udc80-\udcff]\S*", re.ASCII | re.DOTALL)
+# Given a whole file, chardet overlooks a short Chinese comment. So it is shown the words that are not ASCII.
+_SAMPLE = re.compile(rb"\A[\xfe\xff]{2}.*|[A-Za-z]{0,9}(?:[\x80-\xff]+[@-~]{0,9})+", re.DOTALL)
 
 
 def encoding_of(data: bytes) -> str:
-    sample = " ".join(_SAMPLE.findall(data.decode(errors="surrogateescape"))).encode(errors="surrogateescape")
-    if not sample:
-        # chardet takes 0.1 s to start, which every worker of every apply would pay.
-        return "utf-8"
-    import chardet
-
+    sample = b" ".join(_SAMPLE.findall(data))
     return chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"] or "utf-8"
 
 

@@ -161,7 +161,8 @@ def _ending(host: str, stack: str, entry: StackResult) -> Iterator[str]:
 
 def show_apply(result: Result, every_check: bool = False) -> None:
     """`verify` lists every check. `apply` lists them when it has run some, and for one host only."""
-    rows, details, ending = [], [], []
+    rows, details = [], []
+    ending: list[str] = []
     for name, host, stack, entry in entries(result):
         checks = entry.get("checks", [])
         counts = ", ".join(f"{n} {status}" for status, n in Counter(check["status"] for check in checks).items())
