@@ -14,6 +14,7 @@ from pathlib import Path
 
 from .errors import GpurigError
 from .heartbeat import touching
+from .process_tree import process_identity
 
 _HEARTBEAT_SECONDS = 10
 _SILENT_SECONDS = 300
@@ -21,16 +22,6 @@ _SILENT_SECONDS = 300
 _BOOT_ID_TAIL = 28
 CLEANING = "clean"
 """Whoever waits for a mutex also waits for this one beside it, so that its holder may act on seeing no other."""
-
-
-def process_identity(pid: int) -> str | None:
-    """A text that names this one process, and no later one with its number. None if it has ended."""
-    try:
-        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-        boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
-    except OSError:
-        return None
-    return None if fields[0] == "Z" else f"{socket.gethostname()} {pid} {fields[19]} {boot}"
 
 
 def _is_running(identity: str, pid: int) -> bool:

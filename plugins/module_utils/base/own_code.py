@@ -45,6 +45,11 @@ def sources(*wanted: ModuleType) -> dict[str, str]:
     return dict.fromkeys(above, "") | found
 
 
+def inline_command(python: str | Path, script: ModuleType) -> list[str]:
+    """Runs a `script` that imports nothing of gpurig, and writes no file."""
+    return [str(python), "-B", "-c", _source(script)]
+
+
 def script_command(
     python: str | Path, folder: Path, script: ModuleType, *needs: ModuleType, flags: Sequence[str] = ()
 ) -> list[str]:

@@ -3,23 +3,34 @@
 from __future__ import annotations
 
 import contextlib
-import ctypes
 import os
 import signal
+import socket
 import subprocess
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
-
-from .mutex import process_identity
 
 _PR_SET_CHILD_SUBREAPER = 36
 # A process stuck in the GPU driver survives SIGKILL, so the wait for it must end.
 _KILL_SECONDS = 15
 
 
+def process_identity(pid: int) -> str | None:
+    """A text that names this one process, and no later one with its number. None if it has ended."""
+    try:
+        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    except OSError:
+        return None
+    return None if fields[0] == "Z" else f"{socket.gethostname()} {pid} {fields[19]} {boot}"
+
+
 def adopt() -> None:
     """From now on, orphans below this process become its children, so that no daemon can leave the family."""
+    # Imported here, since an inspected Python may lack it.
+    import ctypes
+
     if ctypes.CDLL(None, use_errno=True).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) != 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 

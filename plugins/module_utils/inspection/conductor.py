@@ -3,13 +3,11 @@
 # It runs as a program of its own, with no AnsibleModule. pylint: disable=ansible-bad-function
 from __future__ import annotations
 
-import contextlib
 import faulthandler
 import json
 import os
 import re
 import shutil
-import signal
 import site
 import subprocess
 import sys
@@ -19,6 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, cast
 
+from ..base import process_tree
 from . import contents
 from .report import Attempt, InspectionReport, Survey
 
@@ -55,9 +54,7 @@ def _run(argv: Sequence[str], env: Mapping[str, str], folder: str, seconds: floa
         except subprocess.TimeoutExpired:
             code = None
         finally:
-            # Not through process_tree, which needs ctypes: the inspected Python may lack it.
-            with contextlib.suppress(OSError):
-                os.killpg(child.pid, signal.SIGKILL)
+            process_tree.end_child(child)
         output.seek(max(0, output.seek(0, os.SEEK_END) - _KEPT_BYTES))
         text = output.read(_KEPT_BYTES).decode(errors="replace")
     for name, value in env.items():

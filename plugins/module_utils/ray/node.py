@@ -182,7 +182,7 @@ def running(
         reader.start()
         cleanup.callback(reader.join, 5)
         with os.fdopen(into, "wb") as pipe:
-            argv = [*own_code.script_command(python, link / "code", ray_main), str(folder), *arguments]
+            argv = [*own_code.script_command(python, link / "code", ray_main, process_tree), str(folder), *arguments]
             child = subprocess.Popen(
                 argv, env=own, cwd=log.parent, stdin=subprocess.PIPE, stdout=pipe, stderr=pipe, start_new_session=True
             )

@@ -1,13 +1,12 @@
 """Runs `ray start` inside a stack's interpreter, and stays the ancestor of every process that comes of it.
 
-Its arguments are a folder and those of `ray`. It imports nothing of gpurig, since it is copied and run alone.
+Its arguments are a folder and those of `ray`.
 """
 
 # It runs as a program of its own, with no AnsibleModule. pylint: disable=ansible-bad-function
 from __future__ import annotations
 
 import contextlib
-import ctypes
 import importlib
 import os
 import signal
@@ -16,8 +15,9 @@ import threading
 from pathlib import Path
 from typing import Any
 
+from ..base import process_tree
+
 ENDED = "ended"
-_PR_SET_CHILD_SUBREAPER = 36
 
 
 def _keep_dashboard_local(folder: Path) -> None:
@@ -40,16 +40,15 @@ def no_client_server(params: Any, head: bool) -> None:
     params.ray_client_server_port = None
 
 
-def _end_with_owner(child: int) -> None:
+def _end_with_owner() -> None:
     """Standard input closes when gpurig's supervisor is killed. Its cards are free then, so Ray must leave them."""
     while os.read(0, 1):
         pass
-    with contextlib.suppress(ProcessLookupError):
-        os.kill(child, signal.SIGTERM)
+    process_tree.end_own()
 
 
 def main(folder: Path, arguments: list[str]) -> None:
-    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    process_tree.adopt()
     child = os.fork()
     if not child:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -59,7 +58,7 @@ def main(folder: Path, arguments: list[str]) -> None:
         sys.exit(importlib.import_module("ray.scripts.scripts").main())
     # It ends by itself, after the last process below it.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    threading.Thread(target=_end_with_owner, args=(child,), daemon=True).start()
+    threading.Thread(target=_end_with_owner, daemon=True).start()
     with contextlib.suppress(ChildProcessError):
         while True:
             if os.wait()[0] == child:

@@ -4,7 +4,6 @@
 from __future__ import annotations
 
 import contextlib
-import inspect
 import os
 import re
 import resource
@@ -16,10 +15,9 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from ..base import files
+from ..base import files, own_code
 from ..base.errors import GpurigError, certain
 from ..base.jobs import wait_until
-from ..base.own_code import PACKAGE
 from ..base.root_paths import Root
 from ..contract.builds import BuildCost, ExtensionSpec
 from . import inside, launcher, recipes, store
@@ -56,7 +54,7 @@ def start(space: Workspace, extension: ExtensionSpec, target: Target, project: P
     folder, job = space.folder, space.job
     certain(job.stop_file).unlink(missing_ok=True)
     space.reported.unlink(missing_ok=True)
-    script = [sys.executable, "-I", "-S", str(job.code / PACKAGE / "wheel_build" / "launcher.py")]
+    script = [sys.executable, "-I", "-S", str(job.code / own_code.PACKAGE / "wheel_build" / "launcher.py")]
     for name, words in {"ninja": ["ninja", str(target.which("ninja"))], "gpurig-compile": ["compile"]}.items():
         files.write_file(folder / "bin" / name, f'#!/bin/sh\nexec {shlex.join(script + words)} "$@"\n', 0o777)
     job.update(
@@ -130,7 +128,7 @@ def _attempt(space: Workspace, target: Target, project: str, env: dict[str, str]
     (space.folder / "dist").mkdir(exist_ok=True)
     words = ["build", str(space.folder / "dist"), str(space.folder / "count.json")]
     child = subprocess.Popen(
-        [str(target.python), "-c", inspect.getsource(inside), *words],
+        [*own_code.inline_command(target.python, inside), *words],
         env=env | dict.fromkeys(("MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL"), str(jobs)),
         cwd=project,
     )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import json
 import os
 import re
@@ -14,7 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ..base import process
+from ..base import own_code, process
 from ..base.errors import GpurigError
 from . import inside
 
@@ -35,7 +34,7 @@ class Target:
 
     def ask(self, *words: str, env: Mapping[str, str] | None = None) -> tuple[process.Outcome, Any]:
         """Call a function of `inside` in the interpreter. The answer is None if the call failed."""
-        argv = [str(self.python), "-B", "-c", inspect.getsource(inside), *words]
+        argv = [*own_code.inline_command(self.python, inside), *words]
         outcome = process.run(argv, env={**self.env, **(env or {})}, timeout=900)
         answers = re.findall(f"^{inside.ANSWER}(.*)$", outcome.output, re.MULTILINE)
         if outcome.ok and answers:

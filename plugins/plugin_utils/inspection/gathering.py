@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from ...module_utils.base import dists
+from ...module_utils.base import dists, process_tree
 from ...module_utils.base.errors import GpurigError
 from ...module_utils.inspection import binaries, conductor, contents, report
 from ...module_utils.inspection.conductor import MARK
@@ -26,7 +26,7 @@ def call(program, function, arguments):
 
 def gather(host: Shell, python: str, seconds: float) -> report.InspectionReport:
     """The facts about `python`, which is an interpreter or the folder of an environment."""
-    program = _VERSION_TEST + piped.importer(dists, elf, report, binaries, contents, conductor) + _CALL
+    program = _VERSION_TEST + piped.importer(dists, process_tree, elf, report, binaries, contents, conductor) + _CALL
     arguments = json.dumps({"login": not host.is_local, "seconds": seconds})
     # -I and -S keep the environment's own code, which may be what is broken, out of this first process.
     command = f'p={shell_path(python)}; if [ -d "$p" ]; then p=$p/bin/python; fi; "$p" -I -S -B -'
