@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import os
 import re
 import shutil
 import subprocess
@@ -14,13 +15,17 @@ from pathlib import Path
 import tomli_w
 from uv import find_uv_bin
 
+from ...module_utils.base import process
+from ...module_utils.base.errors import GpurigError
 from ...module_utils.base.network import CA_VARIABLES, DEFAULT
-from ...module_utils.base.process import Outcome
 from ..transport.controller import Controller
 
 _HARMLESS = {"PATH", "HOME", "USER", "LOGNAME", "LC_ALL", "TMPDIR", "NO_COLOR", "PIP_CONFIG_FILE", *CA_VARIABLES}
 _HARMLESS |= {"no_proxy", "NO_PROXY"}
 _SECRET = re.compile(r"TOKEN|SECRET|PASSWORD|USERNAME|KEY|://[^/]*@", re.IGNORECASE)
+# What PyPI says of its files. Where a mirror says nothing, uv would fetch and build each sdist again at every call.
+_NEVER_CHANGES = "max-age=365000000, immutable"
+MOST_SECONDS = 1200
 
 
 @cache
@@ -29,6 +34,14 @@ def builder(python: str) -> str:
     found = shutil.which("python" + ".".join(python.split(".")[:2]))
     works = found and subprocess.run([found, "-V"], capture_output=True, check=False).returncode == 0
     return f"--python={found if works else sys.executable}"
+
+
+@cache
+def _default_index() -> str:
+    argv = [find_uv_bin(), "pip", "compile", "--no-config", "--no-cache", "--no-header", "--emit-index-url", os.devnull]
+    return subprocess.check_output(
+        [*argv, f"--python={sys.executable}"], env={}, stderr=subprocess.DEVNULL, text=True
+    ).split()[1]
 
 
 def end_of(day: datetime.date) -> str:
@@ -46,7 +59,7 @@ def run(
     address: str,
     work: Path,
     folder: Path | None = None,
-) -> Outcome:
+) -> process.Outcome:
     """`options` are uv's settings, and `address` is PyPI's. Logins go into a private file in `work`."""
     whole = controller.environment(address)
     env = {
@@ -62,8 +75,14 @@ def run(
             settings[f"{scheme}-proxy"] = proxy
     if direct := whole.get("no_proxy") or whole.get("NO_PROXY"):
         settings["no-proxy"] = direct.replace(",", " ").split()
-    if address != DEFAULT:
-        settings["index-url"] = controller.network.signed(address)
+    url = _default_index() if address == DEFAULT else controller.network.signed(address)
+    settings["index"] = [{"url": url, "default": True, "cache-control": {"files": _NEVER_CHANGES}}]
     (path := work / "options.toml").touch(0o600)
     path.write_text(tomli_w.dumps(settings))
-    return controller.run([find_uv_bin(), f"--config-file={path}", *arguments], env, folder or work)
+    argv = [find_uv_bin(), f"--config-file={path}", *arguments]
+    outcome = process.run(argv, env=env, cwd=folder or work, timeout=MOST_SECONDS, secrets=controller.network.secrets)
+    if outcome.timed_out:
+        cause = "the resolver was trying one old release after another, or waiting for a build script"
+        hint = "set `as_of`, or pin the packages that have no wheel; what it has read so far is kept for the next try"
+        raise GpurigError(f"resolving did not end within {MOST_SECONDS // 60} minutes", cause, hint)
+    return outcome

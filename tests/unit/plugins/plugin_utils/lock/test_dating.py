@@ -1,5 +1,9 @@
 """How near to its date a resolution stays, and what a setup.py meets on the way."""
 
+import pytest
+
+from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import GpurigError
+from ansible_collections.gpurig.lab.plugins.plugin_utils.lock import uv_process
 from ansible_collections.gpurig.lab.plugins.plugin_utils.lock.releases import newer_than_tables
 from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.schema import Stack
 from tests.support.mirrors import Proxy, PythonIndex, make_sdist
@@ -80,3 +84,20 @@ def test_latest_asks_the_index_for_what_the_tables_lack(world):
     assert newer(vllm="latest") == [("vllm", "91.0"), ("vllm", "90.0")]
     assert newer(vllm="latest", as_of="2030-06-01") == [("vllm", "90.0")]
     assert newer(vllm="auto") == []
+
+
+def test_an_sdist_is_built_once_though_its_mirror_lets_nothing_be_cached(world, tmp_path):
+    build = f"open({str(tmp_path / 'builds')!r}, 'a').write('x')"
+    world.index.files.append(make_sdist(tmp_path / "wheels", "old", "1", static=False, build=build))
+    assert world.pins(packages=["old"]) == {"old": "1"}
+    first = (tmp_path / "builds").read_text()
+    assert world.pins(packages=["old"], as_of="2025-02-01") == {"old": "1"}
+    assert (tmp_path / "builds").read_text() == first
+
+
+def test_a_resolve_that_does_not_end_is_stopped(world, tmp_path, monkeypatch):
+    monkeypatch.setattr(uv_process, "MOST_SECONDS", 1)
+    stuck = make_sdist(tmp_path / "wheels", "stuck", "1", static=False, build="import time; time.sleep(60)")
+    world.index.files.append(stuck)
+    with pytest.raises(GpurigError, match="resolving did not end"):
+        world.pins(packages=["stuck"])
