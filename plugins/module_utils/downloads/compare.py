@@ -11,7 +11,7 @@ from ..contract import download_items
 from ..contract.context import Context
 from ..contract.download_items import DownloadItem
 from ..contract.lock import LockedFile
-from . import derived_folders, file_kinds, reuse_local, transfer
+from . import derived_folders, file_kinds, reuse_local, short_links, transfer
 from .folder_state import CORRUPT, MISSING, FolderState, examine
 from .preparing import DatasetPreparation
 
@@ -104,11 +104,7 @@ class Comparison:
 
     @property
     def lacks_links(self) -> bool:
-        item, stack = self.item, self.context.lock["stack"]
-        # Only this link is the stack's alone. Where the others lead depends on who came last.
-        if (own := item.stack_link(stack)).is_symlink() and own.resolve() != item.place.resolve():
-            return True
-        return any(not os.path.exists(link) and target.exists() for link, target in item.links(stack).items())
+        return bool(short_links.due(self.item, self.context.lock))
 
     def standing(self) -> str | None:
         """None if nothing is due. Else what is there, which is empty if nothing is."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import shutil
 import time
 from dataclasses import dataclass, field, replace
@@ -18,7 +17,7 @@ from ..contract.context import Change, Context
 from ..contract.lock import LockedFile
 from ..probe import collect
 from ..root_state.offline_inbox import Inbox, MissingOfflineFiles
-from . import compare, derived_folders, disk_space, reuse_local, transfer, unpacking
+from . import compare, derived_folders, disk_space, reuse_local, short_links, transfer, unpacking
 from .compare import Comparison
 from .folder_state import TRUNCATED, FileReplacer, FolderState, matches
 
@@ -27,6 +26,11 @@ _SHOWN_EDITS = 5
 
 def lacking(context: Context, kind: str) -> list[str]:
     return [each.item.subject for each in compare.of(context, kind) if each.standing() is not None]
+
+
+def unobtainable(context: Context) -> list[str]:
+    """The models and datasets that the host cannot make whole without a download."""
+    return [each.item.subject for each in compare.of(context) if each.flaws or each.to_fetch]
 
 
 def faults(context: Context, kind: str, deep: bool) -> list[compare.DownloadFault]:
@@ -86,10 +90,8 @@ class _Work:
             self.download(found)
             self._unpack(found)
             self._prepare(found)
-            # Stacks that pin different revisions share a link; it follows the latest work.
-            for link, target in item.links(self.context.lock["stack"]).items():
-                if target.exists() and (not os.path.lexists(link) or (link.is_symlink() and standing is not None)):
-                    point_link(link, target)
+            for link, target in short_links.due(item, self.context.lock).items():
+                point_link(link, target)
         self._warn_of_edits(found)
 
     def _warn_of_edits(self, found: Comparison) -> None:

@@ -13,7 +13,7 @@ from ..checks import verification
 from ..contract import units
 from ..contract.context import Change, Context
 from ..contract.results import GenerationRow, StackReport, grade
-from ..downloads import datasets, models
+from ..downloads import datasets, models, reconcile, short_links
 from ..install import sources
 from ..probe import collect
 from ..root_state import rollback_holds
@@ -106,7 +106,7 @@ def _require_owner(stack: str, now: Generation, consent: SwitchPermissions) -> N
 def _require_sound(there: Context, own_edits: Collection[str], consent: SwitchPermissions) -> list[str]:
     """Refuse a generation that is not what its lock says. Returns the edits that it is taken with."""
     findings, looking = integrity.examine(there.prefix, there.lock), replace(there, check_mode=True)
-    lacking = [f"{each} is missing" for part in (models, datasets, sources) for each in part.converge(looking).after]
+    lacking = [f"{each} is missing" for each in (*reconcile.unobtainable(looking), *sources.converge(looking).after)]
     if damage := findings.damage + lacking:
         hint = "choose another with --to; or restore its lock from git and apply, which downloads what it lacks"
         raise GpurigError(f"will not go back to {there.prefix}, which is not whole", edits.summary(damage), hint)
@@ -146,6 +146,8 @@ def go_back(
     there, left_edits = context.at(target.prefix, lock), integrity.examine(now.prefix, now.lock).edits
     taken_edits = _require_sound(there, left_edits, consent)
     if not context.check_mode:
+        # What was unpacked or prepared may have been deleted since, or its input edited.
+        change.warnings += [*models.converge(there).warnings, *datasets.converge(there).warnings]
         with there.exclusive():
             activate.converge(there)
             report["checks"] = verification.verify(there)
@@ -173,6 +175,7 @@ def go_back(
         target.update(owner=consent.owner, switched=moment)
         point_link(root.env(stack), target.prefix)
         rollback_holds.after_switch(root, stack)
+        change.warnings += short_links.follow(there)
     return change
 
 

@@ -140,3 +140,22 @@ def test_nothing_to_go_back_to(tmp_path):
 def test_bad_usage(options):
     with pytest.raises(InputError, match="--to"):
         rollback_command("quickstart", **options)
+
+
+def test_a_changed_dataset_goes_back_too_unless_it_is_gone(history, tmp_path):
+    link = history.root.path / "datasets/_stacks/train/mine"
+    for number in (2, 4):
+        (folder := tmp_path / f"data-{number}").mkdir()
+        dataset = {"name": "mine", "path": str(folder), "revision": "local", "files": [], "prepare": None}
+        write_json(history.prefixes[number] / ".gpurig/lock.json", {**lock(history, number), "datasets": [dataset]})
+        point_link(link, folder)
+    away = (tmp_path / "data-2").rename(tmp_path / "away")
+    with pytest.raises(GpurigError, match="dataset mine is missing"):
+        go_back(history)
+    away.rename(tmp_path / "data-2")
+    history.status = "failed"
+    with pytest.raises(GpurigError, match="failed check"):
+        go_back(history)
+    assert link.resolve().name == "data-4"
+    history.status = "passed"
+    assert go_back(history) and link.resolve().name == "data-2"
