@@ -19,7 +19,7 @@ from ..contract.context import Change, Context
 from ..contract.lock import Lock
 from ..contract.records import GenerationRecord
 from ..contract.results import CheckResult, StackReport, grade
-from ..downloads import datasets, disk_space, models
+from ..downloads import datasets, disk_space, models, short_links
 from ..extensions import installer
 from ..probe import collect
 from ..probe.facts import Facts
@@ -116,7 +116,11 @@ def numbered(folder: Path) -> list[Path]:
 
 
 def _reusable(context: Context, generation: Generation, is_current: bool, consent: SwitchPermissions) -> bool:
-    if generation.digest != context.lock["digest"]:
+    lock = generation.lock
+    if lock is None or lock["digest"] != context.lock["digest"]:
+        return False
+    # An edit by hand, such as a merge, leaves a lock's digest as it was.
+    if any(listed(lock) != listed(context.lock) for listed in (units.wanted_units, units.contents)):
         return False
     # In the middle of another apply's step, a sound candidate looks damaged.
     with context.at(generation.prefix, context.lock).exclusive():
@@ -200,6 +204,7 @@ def switch(context: Context, consent: SwitchPermissions) -> tuple[Change, StackR
     Generation(context.prefix).update(owner=owner, switched=timestamp(), previous=old.prefix.name if old else None)
     point_link(context.root.env(stack), context.prefix)
     rollback_holds.after_switch(context.root, stack)
+    change.warnings += short_links.follow(context)
     return change, report
 
 
