@@ -8,6 +8,7 @@ short_description: Lock a host's stacks
 version_added: 0.1.0
 description:
   - Writes each stack's lock on the controller, or with C(gpurig_upgrade) resolves it anew.
+  - C(gpurig_upgrade_packages) frees only the pins that it names.
 author: The gpurig contributors (!UNKNOWN)
 extends_documentation_fragment: [gpurig.lab.attributes, gpurig.lab.host.stacks]
 attributes:

@@ -12,6 +12,7 @@ from ansible_collections.gpurig.lab.plugins.module_utils.contract.runs import Ru
 from ansible_collections.gpurig.lab.plugins.module_utils.probe.facts import Facts
 from ansible_collections.gpurig.lab.plugins.plugin_utils.diagnosis import Finding
 from ansible_collections.gpurig.lab.plugins.plugin_utils.drift.findings import DriftFinding
+from ansible_collections.gpurig.lab.plugins.plugin_utils.lock.upgrading import Move
 
 
 class Cost(TypedDict):
@@ -50,6 +51,7 @@ class StackResult(StackReport, total=False):
     nearest: dict[str, Any] | None
     # lock
     counts: dict[str, int]
+    moved: list[Move]
     # ray
     ray: RayNode
     # bundle

@@ -54,6 +54,7 @@ _FOR_PLUGINS = {
     "with_gpurig": Variable("boolean", "false", "Put gpurig itself into the bundle (`--with-gpurig`)"),
     "full": Variable("boolean", "false", "Take the steps of the smoke runs before each switch"),
     "upgrade": Variable("boolean", "false", "Resolve the locks again (`--upgrade`)"),
+    "upgrade_packages": Variable("list", "", "`lock`: move only these pins (`--upgrade-package`)"),
     "repair": Variable("boolean", "false", "Save edited files, and then restore them (`--repair`)"),
     "take_over": Variable("boolean", "false", "Replace another owner's stack (`--take-over`)"),
     "allow_unverified": Variable("boolean", "false", "Switch though some checks could not run (`--allow-unverified`)"),
@@ -192,6 +193,7 @@ class Settings(Model):
     repair: bool = False
     allow_unverified: bool = False
     upgrade: bool = False
+    upgrade_packages: Annotated[list[str], Listed] = []
 
 
 def variable_names() -> list[str]:

@@ -9,6 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 from ...module_utils.base.errors import GpurigError, InputError
+from ...module_utils.contract.lock import Lock
 from .. import planner
 from ..lock import path_sources
 from ..planner.model import Hardware, Plan, Refusal
@@ -16,7 +17,7 @@ from ..planner.refused import Refused
 from ..stack.load import LoadedStack
 from ..stack.schema import Stack
 from ..transport.controller import Controller
-from ..transport.remote import Shell
+from ..transport.remote import WARNING, Shell
 from . import host_hardware
 from .project import Project
 
@@ -106,18 +107,30 @@ def plan(host: Shell, project: Project) -> dict[str, Any]:
 
 def lock(host: Shell, project: Project, *, write: bool, run: str) -> dict[str, Any]:
     # Imported here, since `plan` must answer at once and needs none of it.
+    from ..lock import upgrading
     from ..lock.store import LockRequest, LockStore
 
-    hardware = _hardware(host, project)
+    hardware, wanted = _hardware(host, project), project.settings.upgrade_packages
+    locks: list[Lock] = []
     controller = Controller.of(project.settings, host.is_local, host.say)
 
     def step(loaded: LoadedStack) -> dict[str, object]:
         copy = partial(path_sources.copy_small_files, host)
         applicant = LockRequest(host.name, hardware, trees=path_sources.fingerprint(host, loaded.stack), copy_tree=copy)
         store = LockStore(project.lock_folder(loaded), loaded, controller)
-        chosen = store.select(applicant, write=write, upgrade=run if project.settings.upgrade else None)
+        if wanted and not project.settings.upgrade:
+            chosen = store.upgrade_packages(applicant, wanted, write=write, run=run)
+            if upgrading.held_by(chosen.lock, wanted) and not chosen.is_new and loaded.stack.as_of:
+                host.say(f"{WARNING}stack {loaded.stack.name} takes no release after its `as_of`, {loaded.stack.as_of}")
+        else:
+            chosen = store.select(applicant, write=write, upgrade=run if project.settings.upgrade else None)
+        locks.append(chosen.lock)
         counts = {kind: len(cast(Sized, chosen.lock.get(kind, ()))) for kind in _COUNTED}
-        entry = {"lock": str(chosen.path), "changed": chosen.is_new, "counts": counts}
+        entry = {"lock": str(chosen.path), "changed": chosen.is_new, "counts": counts, "moved": list(chosen.moved)}
         return {**entry, "warnings": _audited(loaded, hardware, chosen).plan.warnings}
 
-    return for_each_stack(project, step)
+    report = for_each_stack(project, step)
+    # Another host's stack may hold it, so this is no reason to end the whole command.
+    if not report["errors"] and (error := upgrading.not_held(locks, wanted)):
+        report["errors"].append(str(error))
+    return report

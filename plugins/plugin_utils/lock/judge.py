@@ -72,8 +72,8 @@ class Judge:
         raise min(self._errors, key=lambda error: (isinstance(error, Unsatisfiable), error.hint == ""))
 
     def known(self, plan: Plan) -> dict[str, PythonPackage]:
-        """The earlier lock's entries, if its wheels are the same."""
-        before = self.previous.get("plan")
+        """The earlier lock's entries, if its wheels are the same. An upgrade may move any of them."""
+        before = None if self.planning.loaded.upgrading else self.previous.get("plan")
         same = before and (before["python"], before["platform"]) == (plan.python, plan.platform.model_dump())
         return {entry["name"]: entry for entry in self.previous["python"]} if same else {}
 

@@ -30,6 +30,7 @@ def base_request(loaded: LoadedStack, plan: Plan, preferred: Mapping[str, str]) 
     forced = [each for each in stack.overrides if not each.drop and each.requires is None]
     lifted = {requirement_name(each.package) for each in forced}
     bounds = [*(name + specifier for name, specifier in plan.constraints.items()), *stack.constraints]
+    bounds += [name + bound for name, bound in loaded.upgrading.items() if bound]
     return ResolveRequest(
         python=plan.python,
         platform=plan.platform,

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
@@ -17,8 +18,11 @@ from ..planner.model import NOTHING_LEARNT, Hardware, Learnt, Plan, Refusal
 from ..planner.refused import Refused
 from ..stack.load import LoadedStack
 from ..transport.controller import Controller
+from ..transport.remote import MOVED
+from . import upgrading
 from .shape import flaw
 from .sources import TreeCopier
+from .upgrading import Move
 
 
 def read_lock(path: Path) -> Lock:
@@ -75,6 +79,8 @@ class ChosenLock:
     plan: Plan
     """The lock's plan as it stands on this host, with this host's warnings."""
     is_new: bool
+    moved: Sequence[Move] = ()
+    """Against the file that it has replaced."""
 
 
 @dataclass(frozen=True)
@@ -95,21 +101,52 @@ class LockStore:
         if isinstance(found, ChosenLock) and not found.is_new:
             return found
         with self.controller.once(self.folder, self.loaded.stack.name):
-            journal = self.controller.cache / "upgrades" / digest([str(self.folder), self.loaded.stack.name])
-            done = (read_json(journal) or {}).get(upgrade or "", [])
+            done = (read_json(self._journal) or {}).get(upgrade or "", [])
             locks = self._read_all(done if upgrade else None)
             found = self._find(host, locks, bool(upgrade))
             selection = found() if callable(found) else found
             if write and selection.is_new:
                 host.before_write()
-                try:
-                    selection = replace(selection, is_new=write_file(selection.path, lock_text(selection.lock)))
-                except OSError as error:
-                    hint = "name a folder that you can write as `gpurig_lock_dir`"
-                    raise GpurigError(f"cannot write {selection.path}", str(error.strerror), hint) from None
+                selection = self._written(selection)
                 if upgrade:
-                    write_json(journal, {upgrade: [*done, selection.lock["variant"]]})
+                    write_json(self._journal, {upgrade: [*done, selection.lock["variant"]]})
             return selection
+
+    def upgrade_packages(self, host: LockRequest, wanted: Sequence[str], *, write: bool, run: str) -> ChosenLock:
+        """Moves those of `wanted` that the host's lock holds, once for all of the run's hosts of one kind."""
+        with self.controller.once(self.folder, f"{self.loaded.stack.name} upgrade"):
+            old, done = self.select(host, write=write), (read_json(self._journal) or {}).get(run, [])
+            variant = old.lock["variant"]
+            if variant in done or not (held := upgrading.held_by(old.lock, wanted)):
+                return old
+            freeing = replace(self, loaded=replace(self.loaded, upgrading=upgrading.freed(held)))
+            new = freeing._make(host, lambda plan: variant, upgrading.loosened(old.lock, held))
+            if not write:
+                return replace(new, is_new=new.lock != old.lock, moved=upgrading.moves(old.lock, new.lock))
+            # A torch for another CUDA has a file of its own. Hosts that have the old lock go on reading the old file.
+            if not variant.startswith(renamed := _variant(new.plan, host)):
+                write_file(self.path(renamed), lock_text({**new.lock, "variant": renamed}))
+            write_json(self._journal, {run: [*done, variant, renamed]})
+            written = self._written(new)
+            return replace(written, is_new=written.is_new or old.is_new)
+
+    @property
+    def _journal(self) -> Path:
+        """The kinds of host that the last upgrade has served."""
+        return self.controller.cache / "upgrades" / digest([str(self.folder), self.loaded.stack.name])
+
+    def _written(self, chosen: ChosenLock) -> ChosenLock:
+        moved: list[Move] = []
+        with suppress(InputError):  # There was none, or an upgrade replaces a damaged one.
+            moved = upgrading.moves(read_lock(chosen.path), chosen.lock)
+        try:
+            is_new = write_file(chosen.path, lock_text(chosen.lock))
+        except OSError as error:
+            hint = "name a folder that you can write as `gpurig_lock_dir`"
+            raise GpurigError(f"cannot write {chosen.path}", str(error.strerror), hint) from None
+        for line in upgrading.described(moved):
+            self.controller.say(f"{MOVED}{self.loaded.stack.name}: {line}")
+        return replace(chosen, is_new=is_new, moved=moved)
 
     def peek(self, host: LockRequest) -> ChosenLock | None:
         """The lock for `host`, or None where one would have to be made. It needs no network, and writes nothing."""

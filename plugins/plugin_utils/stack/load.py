@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
 
@@ -38,6 +38,8 @@ class LoadedStack:
     path: Path
     patches: list[LockedPatch]
     """The stack's patches as a lock holds them: with a label, and a diff's text in place of its path."""
+    upgrading: Mapping[str, str] = field(default_factory=dict)
+    """The packages that are to leave their pins, each with the bound that was asked for, or with none."""
 
     @property
     def is_shipped(self) -> bool:
@@ -55,7 +57,8 @@ class LoadedStack:
         """The resolved versions that the stack carries."""
         lines = read_text(Path(self.stack.pins))[0].splitlines() if self.stack.pins else []
         pairs = (line.partition("#")[0].strip().partition("==") for line in lines)
-        return {canonicalize_name(name): version for name, __, version in pairs if version}
+        pins: dict[str, str] = {canonicalize_name(name): version for name, __, version in pairs if version}
+        return {name: version for name, version in pins.items() if name not in self.upgrading}
 
 
 def shipped_names() -> list[str]:

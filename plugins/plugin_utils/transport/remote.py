@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 PROGRESS_MARK = "gpurig | "
 # A line of progress that starts with one of these stays on a terminal.
-COST, WARNING = "cost: ", "warning: "
+COST, MOVED, WARNING = "cost: ", "moved: ", "warning: "
 
 
 class Shell(Protocol):

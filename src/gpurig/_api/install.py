@@ -36,9 +36,18 @@ def plan(stack: StrPath | None = None, **options: Unpack[Options]) -> Result:
     return call.run_here_or("plan", lambda here: plan_and_lock.plan(here, call.project))
 
 
-def lock(stack: StrPath | None = None, *, upgrade: bool = False, **options: Unpack[Options]) -> Result:
-    """Write each stack's lock. With `upgrade`, plan and resolve it anew."""
-    call = Call.of(stack, options, upgrade=upgrade)
+def lock(
+    stack: StrPath | None = None,
+    *,
+    upgrade: bool = False,
+    upgrade_package: str | Sequence[str] = (),
+    **options: Unpack[Options],
+) -> Result:
+    """Write each stack's lock. With `upgrade`, plan and resolve it anew. `upgrade_package` frees only those pins."""
+    wanted = [upgrade_package] if isinstance(upgrade_package, str) else list(upgrade_package)
+    if upgrade and wanted:
+        raise InputError("--upgrade and --upgrade-package exclude each other", hint="give one of them")
+    call = Call.of(stack, options, upgrade=upgrade, upgrade_packages=wanted)
     return call.run_here_or(
         "lock", lambda here: plan_and_lock.lock(here, call.project, write=True, run=uuid.uuid4().hex)
     )

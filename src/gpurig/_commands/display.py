@@ -17,7 +17,7 @@ from rich.text import Text
 from ansible_collections.gpurig.lab.plugins.module_utils.base.files import human_size
 from ansible_collections.gpurig.lab.plugins.module_utils.checks.scripts.grpo import SAMPLE
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.results import CheckResult
-from ansible_collections.gpurig.lab.plugins.plugin_utils.transport.remote import COST, WARNING
+from ansible_collections.gpurig.lab.plugins.plugin_utils.transport.remote import COST, MOVED, WARNING
 
 from .._ansible.runner import Progress
 from .._results import HostResult, Result, StackResult, is_switched_off
@@ -58,7 +58,7 @@ def live_progress(keep_lines: bool = False) -> Iterator[Progress]:
         return grid
 
     def update(host: str, line: str) -> None:
-        if host and not line.startswith((COST, WARNING)):
+        if host and not line.startswith((COST, MOVED, WARNING)):
             steps[host] = (line, time.monotonic())
         else:
             console.print(f"{host}: {line}" if host else line, soft_wrap=True)

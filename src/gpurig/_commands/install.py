@@ -53,10 +53,13 @@ def plan(stack: StackArgument = None, **options: Any) -> Result:
 def lock(
     stack: StackArgument = None,
     upgrade: Annotated[bool, flag("--upgrade", "Plan and resolve anew, keeping no pin of the old lock.")] = False,
+    upgrade_package: Annotated[
+        list[str] | None, option("--upgrade-package", "PKG", "Move only this package, source or model.", "-P")
+    ] = None,
     **options: Any,
 ) -> Result:
     """Resolve each stack to exact versions and hashes."""
-    return install.lock(stack, upgrade=upgrade, **options)
+    return install.lock(stack, upgrade=upgrade, upgrade_package=upgrade_package or (), **options)
 
 
 @host_command(display.show_apply)
