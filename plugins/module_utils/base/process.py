@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import re
 import shlex
 import signal
 import subprocess
@@ -16,16 +15,16 @@ from typing import IO
 
 from . import process_tree
 from .host_faults import KILLED
+from .logins import without_logins
 
-_USERINFO = re.compile(r"(?<=://)[^/@\s]+@")
 _KEPT_LINES = 20_000
 
 
 def redact(text: str, secrets: Iterable[str] = ()) -> str:
-    for secret in secrets:
-        if secret:
-            text = text.replace(secret, "****")
-    return _USERINFO.sub("", text)
+    # The longest first, since one may be a part of another.
+    for secret in sorted(filter(None, secrets), key=len, reverse=True):
+        text = text.replace(secret, "****")
+    return without_logins(text)
 
 
 @dataclass(frozen=True)

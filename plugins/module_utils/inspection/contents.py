@@ -47,7 +47,7 @@ def _source_of(dist: metadata.Distribution) -> str | None:
         with contextlib.suppress(OSError):
             url = " ".join(re.findall(r"url = (\S+)", (parent / ".git/config").read_text(errors="replace")))
             break
-    return re.sub(r"://[^/@\s]+@", "://", url)
+    return re.sub(r"://[^/\s]+@", "://", url)
 
 
 def _walk(name: str) -> Iterator[Path]:

@@ -9,6 +9,7 @@ from typing import Literal
 
 from ...module_utils.base.errors import InputError
 from ...module_utils.base.files import expanded
+from ...module_utils.base.logins import encoded
 from ...module_utils.base.process import redact
 from ...module_utils.install.git import GITHUB, is_on_github, short_name
 
@@ -41,7 +42,7 @@ def kind_of(source: str) -> Kind:
 def read_address(address: str, ref: str | None) -> tuple[str, str]:
     """The repository as a stack names it, and the ref. The address may be that of a page on GitHub."""
     address = re.sub(r"^(https?://)?(www\.)?github\.com/", GITHUB, address.removeprefix("git+"))
-    if re.match(r"https?://[^/]*@", address):
+    if re.match(r"https?://[^/]*@", address := encoded(address)):
         hint = "leave it out, and give it to git's credential helper"
         raise InputError(f"the address {redact(address)} holds a login, which a stack must not", hint=hint)
     if page := _PAGE.fullmatch(address):

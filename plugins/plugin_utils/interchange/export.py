@@ -12,6 +12,7 @@ from urllib.parse import quote
 import yaml
 
 from ...module_utils.base.files import digest
+from ...module_utils.base.logins import without_logins
 from ...module_utils.base.network import DEFAULT, ORIGINS, Network
 from ...module_utils.contract.lock import (
     Checkout,
@@ -222,6 +223,7 @@ def _environment(lock: Lock, listed: PipList, network: Network, hashes: bool) ->
 def export(lock: Lock, mirrors: Mapping[str, list[str]], hashes: bool = True) -> tuple[dict[str, str], list[str]]:
     """The two files by name, and what neither holds. `mirrors` are addresses by label, without logins."""
     network = Network(mirrors)
+    lock = {**lock, "env": {name: without_logins(value) for name, value in lock["env"].items()}}
     listed = pip_list(lock, network)
     files = {
         "requirements.txt": _requirements(lock, listed, hashes),
