@@ -51,6 +51,10 @@ _STALL_SECONDS = 60
 _LONGEST_RANGE = 16 << 30
 
 
+class HubOnlyToken(str):
+    """A token that the asked server does not get, but the Hub does if the request is sent on to it."""
+
+
 class _Authoriser(urllib.request.BaseHandler):
     """Signs a request and its redirects within one server. Of other servers only the Hub itself sees the token."""
 
@@ -59,10 +63,11 @@ class _Authoriser(urllib.request.BaseHandler):
 
     def http_request(self, request: urllib.request.Request) -> urllib.request.Request:
         is_same = urlsplit(request.full_url)[:2] == urlsplit(self.url)[:2]
+        is_for_server = is_same and not isinstance(self.token, HubOnlyToken)
         if login := self.login_for(self.url if is_same else request.full_url):
             pair = ":".join(map(unquote, login.partition(":")[::2]))
             request.add_unredirected_header("Authorization", f"Basic {base64.b64encode(pair.encode()).decode()}")
-        elif self.token and (is_same or request.full_url.startswith(ORIGINS["huggingface"] + "/")):
+        elif self.token and (is_for_server or request.full_url.startswith(ORIGINS["huggingface"] + "/")):
             request.add_unredirected_header("Authorization", f"Bearer {self.token}")
         return request
 

@@ -12,7 +12,7 @@ from typing import TypeVar
 from ..base import error_hints
 from ..base.errors import GpurigError, InputError
 from ..base.files import expanded
-from ..base.network import ORIGINS, Network, Rejected, SourceFailed
+from ..base.network import ORIGINS, HubOnlyToken, Network, Rejected, SourceFailed
 from ..base.process import redact
 from ..base.retries import Pause, patiently
 
@@ -67,6 +67,10 @@ def _refusal(error: SourceFailed, kind: str, repo: str, has_token: bool) -> tupl
         return "it will not send this over plain HTTP", fix
     if status == 429:
         return "it limits your requests", "try again later, set HF_TOKEN (a token has higher limits), or use a mirror"
+    if status == 403 and not code:
+        fix = "try again later, or name another mirror in `gpurig_mirrors`"
+        fix += f"; if the {kind} needs an account, check your access at {page}"
+        return "it refuses the request without giving the Hub's reason, as a firewall or a proxy does", fix
     if status in (401, 403, 404) and "Basic" not in headers.get("WWW-Authenticate", ""):
         if has_token:
             cause = f"there is no such {kind}, or your token is not valid or may not read it"
@@ -76,6 +80,29 @@ def _refusal(error: SourceFailed, kind: str, repo: str, has_token: bool) -> tupl
     return None
 
 
+def _asks_for_token(error: SourceFailed) -> bool:
+    """Whether the asked server itself does, and not one that it has redirected to."""
+    if not isinstance(error, Rejected):
+        return isinstance(error, Gated)
+    if error.is_redirected or "Basic" in error.headers.get("WWW-Authenticate", ""):
+        return False
+    return error.status in (401, 403) or error.headers.get("X-Error-Code") == "RepoNotFound"
+
+
+def _with_token(endpoint: str, token: str | None, attempt: Callable[[str, str | None], T]) -> T:
+    """A mirror is somebody else's server, so it gets the token only after it has refused to go on without."""
+    try:
+        return attempt(endpoint, token and HubOnlyToken(token))
+    except SourceFailed as error:
+        if token and endpoint != ORIGINS["huggingface"] and _asks_for_token(error):
+            return attempt(endpoint, token)
+        if token and isinstance(error, Rejected) and error.status == 401:
+            # The Hub refuses an expired token even for what is public.
+            with contextlib.suppress(SourceFailed):
+                return attempt(endpoint, None)
+        raise
+
+
 def from_hub(network: Network, what: str, kind: str, repo: str, attempt: Callable[[str, str | None], T]) -> T:
     """The result of `attempt(endpoint, token)` at the first of the Hub's mirrors that serves it."""
     token = hub_token(network)
@@ -83,12 +110,8 @@ def from_hub(network: Network, what: str, kind: str, repo: str, attempt: Callabl
 
     def explained(endpoint: str) -> T:
         try:
-            return attempt(endpoint, token)
+            return _with_token(endpoint, token, attempt)
         except SourceFailed as error:
-            if token and isinstance(error, Rejected) and error.status == 401:
-                # The Hub refuses an expired token even for what is public.
-                with contextlib.suppress(SourceFailed):
-                    return attempt(endpoint, None)
             text = redact(str(error), [token or ""])
             if refusal := _refusal(error, kind, repo, bool(token)):
                 fixes.append(("is gated" in refusal[0], refusal[1]))

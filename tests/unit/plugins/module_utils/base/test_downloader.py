@@ -1,5 +1,6 @@
 """The one downloader, against servers on loopback that break their connections."""
 
+import contextlib
 import hashlib
 import random
 from types import SimpleNamespace
@@ -135,7 +136,7 @@ def test_the_hubs_storage_is_asked_again_and_its_refusal_is_not_blamed_on_the_na
             fetch_weights(hub, tmp_path / "part")
         hub.fault("*", 403)
         pauses.clear()
-        with pytest.raises(GpurigError, match="no such model"):
+        with pytest.raises(GpurigError, match="without giving the Hub's reason"):
             fetch_weights(hub, tmp_path / "part")
         assert not pauses
 
@@ -147,3 +148,32 @@ def test_a_mirror_that_sends_the_request_on_to_the_hub_does_not_lose_the_token(t
             fetch_weights(mirror, tmp_path / "part", hf_token="hf_planted")
         monkeypatch.setitem(network.ORIGINS, "huggingface", hub.url)
         assert fetch_weights(mirror, tmp_path / "part", hf_token="hf_planted") == b"weights"
+        assert not any(each.headers["Authorization"] for each in mirror.requests)
+
+
+@pytest.mark.parametrize(
+    ("gate", "fault", "sent"),
+    [(None, None, False), ("hf_planted", None, True), (None, 403, True), (None, 404, False), (None, 503, False)],
+)
+def test_a_mirror_gets_the_token_only_after_it_has_asked(tmp_path, gate, fault, sent):
+    with Hub(gate=gate) as mirror:
+        if fault:
+            mirror.fault("*", fault, times=1)
+        with pytest.raises(GpurigError, match="no such") if fault == 404 else contextlib.nullcontext():
+            assert fetch_weights(mirror, tmp_path / "part", hf_token="hf_planted") == b"weights"
+    tokens = [each.headers["Authorization"] for each in mirror.requests]
+    assert tokens[0] is None and ("Bearer hf_planted" in tokens) == sent
+
+
+def test_a_mirror_that_asks_for_a_login_gets_no_token(tmp_path):
+    with Hub(auth=("me", "word")) as mirror, pytest.raises(GpurigError, match="401"):
+        fetch_weights(mirror, tmp_path / "part", hf_token="hf_planted")
+    assert not any(each.headers["Authorization"] for each in mirror.requests)
+
+
+def test_the_hub_gets_the_token_at_once_and_an_expired_one_does_no_harm(tmp_path, monkeypatch):
+    with Hub() as hub:
+        monkeypatch.setitem(network.ORIGINS, "huggingface", hub.url)
+        hub.fault("*", 401, times=1)
+        assert fetch_weights(hub, tmp_path / "part", hf_token="hf_planted") == b"weights"
+    assert [each.headers["Authorization"] for each in hub.requests] == ["Bearer hf_planted", None]
