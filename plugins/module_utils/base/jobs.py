@@ -53,6 +53,8 @@ class Job(Generic[Status]):
     status_file: Path
     stop_file: Path | None = None
     """For a job that looks for this file, and then ends in its own way. Any other is stopped by SIGTERM."""
+    kind: type = dict
+    """The TypedDict of its status. What does not fit that is not read."""
 
     def start(
         self, function: Callable[..., object], arguments: Mapping[str, object], env: Mapping[str, str] | None = None
@@ -88,10 +90,10 @@ class Job(Generic[Status]):
 
     def status(self) -> Status:
         """Empty until something has been written."""
-        return cast(Status, read_record(self.status_file, dict) or {})
+        return cast(Status, read_record(self.status_file, self.kind) or {})
 
     def update(self, changes: Status) -> None:
-        write_json(self.status_file, {**self.status(), **changes})
+        write_json(self.status_file, {**(read_record(self.status_file, dict) or {}), **changes})
 
     def follow(self, seconds: float = math.inf, until: Callable[[Status], object] = lambda status: False) -> bool:
         """Wait for its end, or for a status that `until` accepts. False if the time ran out first."""
