@@ -90,8 +90,9 @@ def check(network: Network, key: str | None, entity: str, project: str, url: str
     """Raise what would stop the run from logging, and return what is only worth knowing. It creates nothing."""
     url, key = (url or ORIGIN).rstrip("/"), (key or "").strip()
     if not key:
+        # `wandb login` is no advice: before wandb 0.22.3 it refuses today's keys, which work in WANDB_API_KEY.
         cause = "`gpurig_wandb` is set, and neither the settings nor ~/.netrc on the host hold a key"
-        raise GpurigError("there is no W&B key", cause, f"{_GIVE_KEY}; or run `wandb login` on the host")
+        raise GpurigError("there is no W&B key", cause, _GIVE_KEY)
     viewer = _ask(network, key, url, _VIEWER).get("viewer")
     if not viewer:
         raise _wrong_key(url, f"{url} knows no user with it")
