@@ -31,7 +31,8 @@ def history(tmp_path, monkeypatch):
     monkeypatch.setattr(rollback, "collect", lambda **options: {})
     monkeypatch.setattr(verification, "verify", results)
     monkeypatch.setattr(verification, "standing", lambda context, facts: (results(context), []))
-    write_json(made.prefixes[4] / ".gpurig/checks/far.json", {"results": {"imports": {"status": "passed"}}})
+    passed = {"name": "imports", "status": "passed", "detail": ""}
+    write_json(made.prefixes[4] / ".gpurig/checks/far.json", {"lock": "a", "results": {"imports": passed}})
     return made
 
 
