@@ -118,7 +118,7 @@ class Document:
             problem, __, hint = str(fault["ctx"]["error"]).partition("; ")
             return self.error(location, f"{name}: {problem}", hint)
         wanted = _WANTED.get(kind) or fault["msg"].removeprefix("Input should be ")
-        return self.error(location, f"{name}: {fault['input']!r:.80} cannot stand here", f"write {wanted}")
+        return self.error(location, f"{name}: {redact(repr(fault['input'])):.80} cannot stand here", f"write {wanted}")
 
 
 _MAPPING = "a mapping of `key: value` lines"

@@ -15,7 +15,7 @@ from ...module_utils.base.errors import InputError
 from ...module_utils.base.process import redact
 from ...module_utils.contract.settings import PublicMirrors
 from .documents import Document, Model
-from .values import EnvName, Listed, Name, Text, matching, one_of
+from .values import Env, Listed, Name, Text, Url, matching, one_of
 
 PREFIX = "gpurig_"
 _READ_BY_PLAYBOOKS = ("gpurig_full", "gpurig_ephemeral")
@@ -99,7 +99,7 @@ _FOR_PLAYBOOKS = {
 VARIABLES = {PREFIX + name: each for name, each in (_FOR_PLUGINS | _FOR_PLAYBOOKS).items()}
 
 Address = Annotated[
-    str,
+    Url,
     matching(r"default|(https?|file)://[^\s'\"\\]+", "an address", "write one that starts with https://, or default"),
     AfterValidator(lambda url: url.rstrip("/")),
 ]
@@ -128,7 +128,7 @@ class Mirrors(Model):
     nvidia: Addresses = []
     cargo: Addresses = []
     indexes: dict[Name, Addresses] = {}
-    proxy: Annotated[str, matching(r"https?://[^\s'\"\\]+", "a proxy", "write http://HOST:PORT")] | None = None
+    proxy: Annotated[Url, matching(r"https?://[^\s'\"\\]+", "a proxy", "write http://HOST:PORT")] | None = None
     no_proxy: str | None = None
     ca_file: str | None = None
 
@@ -175,7 +175,7 @@ class Settings(Model):
     gpus: Annotated[list[Text] | None, BeforeValidator(_split)] = None
     mirrors: Mirrors = Mirrors()
     controller_mirrors: Mirrors | None = None
-    env: dict[EnvName, Text] = {}
+    env: Env = {}
     nccl: Nccl = Nccl()
     hf_token: str | None = None
     wandb: Wandb | None = None

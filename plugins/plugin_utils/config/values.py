@@ -17,7 +17,13 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 from pydantic import AfterValidator, BeforeValidator
 
+from ...module_utils.base.logins import encoded
 from ...module_utils.base.process import redact
+
+_ORDINARY_NAME = (
+    r"(^|_)(pad|[be]os|eot|unk|sep|cls|mask|stop|start|end|special|image|video|audio|think|max|min|num|per|new|next)_?token$"
+    r"|(?<!api)(?<!access)(?<!secret)(?<!private)(?<!auth)(?<!license)(?<!wandb)(?<!openai)(?<!hf)_key$"
+)
 
 
 def _as_text(value: Any) -> Any:
@@ -78,10 +84,20 @@ def _inner_path(value: str) -> str:
     return str(path)
 
 
-def _not_a_secret(name: str) -> str:
-    if re.search(r"(TOKEN|_KEY|PASSWORD|SECRET)$", name):
+def _is_secret(name: str, value: str) -> bool:
+    """In lower case, training code also has names like pad_token and reward_key, so there the value is asked too."""
+    if not (ending := re.search(r"(TOKEN|_KEY|PASSWORD|SECRET)$", name, re.IGNORECASE)) or ending[0].isupper():
+        return bool(ending)
+    if re.search(r"(?=[\w+=-]*\d)(?=[\w+=-]*[a-zA-Z])[a-zA-Z\d+=]{16}", value) and value[0] not in "/~":
+        return True
+    is_plain = re.fullmatch(r"|[01]|true|false|yes|no|none|empty|[<\[].*[>\]]|~?/.*", value, re.IGNORECASE)
+    return not is_plain and not re.search(_ORDINARY_NAME, name, re.IGNORECASE)
+
+
+def _without_secrets(env: dict[str, str]) -> dict[str, str]:
+    if name := next((name for name, value in env.items() if _is_secret(name, value)), None):
         raise ValueError(f"{name} would be written to activate.sh; keep secrets in your shell's environment or a vault")
-    return name
+    return env
 
 
 def _date(value: Any) -> datetime.date:
@@ -118,11 +134,12 @@ RequirementText = Annotated[str, AfterValidator(_requirement)]
 Date = Annotated[datetime.date, BeforeValidator(_date)]
 InnerPath = Annotated[str, AfterValidator(_inner_path)]
 Sha256 = Annotated[str, matching(r"[0-9a-f]{64}", "a SHA-256 hash", "write its 64 hexadecimal digits", fold=True)]
-EnvName = Annotated[
-    str, matching(r"[A-Za-z_]\w*", "a variable's name", "use letters, digits and `_`"), AfterValidator(_not_a_secret)
-]
+_EnvName = Annotated[str, matching(r"[A-Za-z_]\w*", "a variable's name", "use letters, digits and `_`")]
+Env = Annotated[dict[_EnvName, Text], AfterValidator(_without_secrets)]
+# An address whose password may be written as it is typed.
+Url = Annotated[str, AfterValidator(encoded)]
 HttpUrl = Annotated[
-    str,
+    Url,
     matching(r"https?://[^\s'\"\\]+", "an address", "write one that starts with https:// or http://"),
     AfterValidator(lambda url: url.rstrip("/")),
 ]

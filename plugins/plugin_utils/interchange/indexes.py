@@ -11,6 +11,7 @@ from urllib.parse import unquote, urlsplit
 
 from packaging.utils import canonicalize_name
 
+from ...module_utils.base.logins import encoded
 from ...module_utils.base.network import Network, SourceFailed
 from ...module_utils.base.process import redact
 from ..config.values import requirement_name
@@ -34,7 +35,7 @@ class PackageIndex:
 
     @property
     def login(self) -> str | None:
-        found = re.match(r"\w+://([^/@]+)@", self.given)
+        found = re.match(r"\w+://([^/@]+)@", encoded(self.given))
         return found[1] if found else None
 
     def _names_at(self, path: str) -> set[str]:

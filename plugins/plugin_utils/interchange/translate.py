@@ -15,7 +15,7 @@ from packaging.version import InvalidVersion, Version
 from pydantic import TypeAdapter, ValidationError
 
 from ...module_utils.base.errors import InputError
-from ..config.values import EnvName, PackageName
+from ..config.values import Env, PackageName
 from ..lock.extensions import FLASH_ATTN, TABLE
 from ..planner.catalog import load_catalog
 from ..stack.data import COMPONENT_KEYS, ImportedStack, SourceData
@@ -248,7 +248,7 @@ def translate(found: FoundPackages, any_build: bool = False, compiled: Collectio
         each.name + str(each.specifier) + f"; {each.marker}" * bool(each.marker) for each in constraints
     ]
     for variable, value in found.env.items():
-        if problem := _problem(EnvName, variable):
+        if problem := _problem(Env, {variable: value}):
             found.leave_out(f"the variable {variable}", problem)
         else:
             data["env"][variable] = value

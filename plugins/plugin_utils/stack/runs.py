@@ -13,7 +13,7 @@ from ...module_utils.contract.runs import RunDefinition
 from ...module_utils.runs import command
 from ...module_utils.runs import rules as arithmetic
 from ..config.documents import Model
-from ..config.values import EnvName, InnerPath, Listed, Name, Text, matching, one_of
+from ..config.values import Env, InnerPath, Listed, Name, Text, matching, one_of
 
 
 def _word(value: Any) -> Any:
@@ -63,7 +63,7 @@ class Run(Model):
     command: Annotated[list[Text], Listed] = []
     style: Annotated[str, one_of("hydra", "flags")] = "flags"
     params: Params = {}
-    env: dict[EnvName, Text] = {}
+    env: Env = {}
     gpus: CardRange = CardRange(least=1, most=1)
     cpus: Annotated[Text, AfterValidator(_rule)] | None = None
     disk_gib: NonNegativeFloat | None = None

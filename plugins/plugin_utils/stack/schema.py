@@ -10,7 +10,7 @@ from ..config.documents import Model
 from ..config.values import (
     ComponentVersion,
     Date,
-    EnvName,
+    Env,
     ExactVersion,
     InnerPath,
     Listed,
@@ -125,7 +125,7 @@ class Extension(Repository):
 
     version: ExactVersion | None = None
     imports: Words = []
-    env: dict[EnvName, Text] = {}
+    env: Env = {}
     min_capability: Annotated[Text, matching(r"\d{1,2}\.\d", "a compute capability", "write 8.0")] | None = None
     optional: bool = False
     wheels: list[WheelSource] = []
@@ -227,7 +227,7 @@ class Stack(Model):
     patches: list[Patch] = []
     models: Annotated[list[HubModel], Listed] = []
     datasets: Annotated[list[Dataset], Listed] = []
-    env: dict[EnvName, Text] = {}
+    env: Env = {}
     checks: Annotated[list[CheckSpec], Listed] = []
     smoke_run: SmokeRun | None = None
     runs: dict[Name, Run | None] = {}
