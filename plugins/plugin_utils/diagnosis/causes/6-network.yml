@@ -140,6 +140,14 @@ causes:
       - {line: '(urlopen error|Remote end closed connection)', above: 'guessing wheel url'}
       - 'Could not install packages due to an OSError: (HTTPS?ConnectionPool|.*Connection broken)'
 
+  - code: wandb-key-length
+    cause: This wandb is older than 0.22.3, and its login takes only keys of 40 characters. W&B's keys now have 86.
+    fix: Export the key as WANDB_API_KEY, and leave out `wandb login` and `wandb.login(key=...)`. Or install `wandb>=0.22.3`.
+    example: "ValueError: API key must be 40 characters long, yours was 86"
+    source: https://github.com/wandb/server/issues/163
+    signs:
+      - API key must be 40 characters long, yours was 8\d
+
   - code: wandb-login
     cause: Weights & Biases has no key, or cannot be reached, and nobody is there to answer it.
     fix: Export WANDB_API_KEY, or `WANDB_MODE=offline`, or take wandb out of the trainer's loggers. WANDB_ENTITY is the name in the project's address.
