@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-_LARGE = re.compile(r"[0-9]{7,15}")
+_SIZE = re.compile(r"[0-9]{1,15}")
 _SHA256 = re.compile(r"sha256=([A-Za-z0-9_-]{43})=?")
 
 
@@ -37,14 +37,11 @@ class Dist:
         return list(self.record(prefix))
 
 
-def large_files(record: Mapping[str, list[str]]) -> dict[str, tuple[int, str]]:
-    """The size and SHA-256 that a RECORD states for each large file.
-
-    Small ones are left out: they are cheap to hash, and vendors sometimes change one after the RECORD is written.
-    """
+def stated_files(record: Mapping[str, list[str]]) -> dict[str, tuple[int, str]]:
+    """The size and SHA-256 that a RECORD states for each file."""
     found = {}
     for path, row in record.items():
-        if len(row) == 3 and _LARGE.fullmatch(row[2]) and (stated := _SHA256.fullmatch(row[1])):
+        if len(row) == 3 and _SIZE.fullmatch(row[2]) and (stated := _SHA256.fullmatch(row[1])):
             found[path] = int(row[2]), base64.urlsafe_b64decode(stated[1] + "=").hex()
     return found
 

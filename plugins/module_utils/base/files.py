@@ -1,4 +1,4 @@
-"""File operations that are safe against a kill at any point, and against hard links."""
+"""File operations that are safe against a kill or a power cut at any point, and against hard links."""
 
 from __future__ import annotations
 
@@ -7,9 +7,11 @@ import json
 import os
 import shutil
 import stat
+import sys
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -36,8 +38,35 @@ def _sibling(path: Path) -> Path:
     return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
 
 
-def write_file(path: Path, content: str | bytes, mode: int = 0o666) -> bool:
-    """Replace `path` by a rename, so that other links to its old bytes keep them. True if it differed."""
+def sync_disk(*paths: Path) -> None:
+    """Wait until all that was written to the file systems of these paths would outlast a power cut.
+
+    One call for a whole tree takes far less than one for each file.
+    """
+    if sys.platform != "linux":
+        os.sync()
+        return
+    # Imported here, since an apply with nothing to do has no use for it.
+    import ctypes
+
+    for path in {path.stat().st_dev: path for path in paths if path.exists()}.values():
+        descriptor = os.open(path, os.O_RDONLY)
+        has_failed, number = ctypes.CDLL(None, use_errno=True).syncfs(descriptor), ctypes.get_errno()
+        os.close(descriptor)
+        if has_failed:
+            raise OSError(number, os.strerror(number), str(path))
+
+
+def was_written_since_boot(time_ns: int) -> bool:
+    """If so, no power cut can have touched the file."""
+    return time_ns > time.time_ns() - time.monotonic_ns()
+
+
+def write_file(path: Path, content: str | bytes, mode: int = 0o666, *, sync: bool = True) -> bool:
+    """Replace `path` by a rename, so that other links to its old bytes keep them. True if it differed.
+
+    Without `sync`, a power cut may leave it empty. That is for files which are made again, or synced all together.
+    """
     data = content.encode() if isinstance(content, str) else content
     if path.is_file() and path.read_bytes() == data:
         return False
@@ -46,14 +75,17 @@ def write_file(path: Path, content: str | bytes, mode: int = 0o666) -> bool:
     try:
         with os.fdopen(os.open(part, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as stream:
             stream.write(data)
+            if sync:
+                stream.flush()
+                os.fsync(stream.fileno())
         os.replace(part, path)
     finally:
         part.unlink(missing_ok=True)
     return True
 
 
-def write_json(path: Path, value: Any) -> bool:
-    return write_file(path, json.dumps(value, sort_keys=True) + "\n")
+def write_json(path: Path, value: Any, *, sync: bool = True) -> bool:
+    return write_file(path, json.dumps(value, sort_keys=True) + "\n", sync=sync)
 
 
 def read_json(path: Path) -> dict[str, Any] | None:
@@ -77,6 +109,11 @@ def point_link(link: Path, target: Path) -> bool:
         os.replace(part, link)
     finally:
         part.unlink(missing_ok=True)
+    folder = os.open(link.parent, os.O_RDONLY)
+    # Some network file systems sync no folders, and need not.
+    with suppress(OSError):
+        os.fsync(folder)
+    os.close(folder)
     return True
 
 
@@ -104,12 +141,14 @@ def scratch(parent: Path, label: str) -> Iterator[Path]:
 
 
 @contextmanager
-def building(target: Path) -> Iterator[Path]:
+def building(target: Path, *, sync: bool = True) -> Iterator[Path]:
     """A folder that becomes `target` by one rename when the block ends well."""
     part = _sibling(target)
     part.mkdir(parents=True)
     try:
         yield part
+        if sync:
+            sync_disk(part)
         part.rename(target)
     finally:
         remove_tree(part)

@@ -27,7 +27,7 @@ def _path(root: Root, settings: Mapping[str, object]) -> Path | None:
 
 def _write(path: Path, line: str | None) -> None:
     with contextlib.suppress(OSError):
-        write_file(path, line + "\n") if line else path.unlink()
+        write_file(path, line + "\n", sync=False) if line else path.unlink()
 
 
 def tool_lines(what: str, total: int, count: Callable[[], int]) -> Iterator[str | None]:

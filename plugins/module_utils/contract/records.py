@@ -12,6 +12,8 @@ class GenerationRecord(TypedDict, total=False):
     switched: str
     """When it last became current. A candidate has none."""
     previous: str | None
+    boot: list[str]
+    """The hostname and the boot id of the machine that opened it."""
 
 
 class Hold(TypedDict):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from dataclasses import replace
+from pathlib import Path
 
 from .. import wheel_build
 from ..base.errors import GpurigError
@@ -35,8 +36,8 @@ def _stack(context: Context, name: str, request: DriftRequest) -> InstalledStack
     """One stack's failure does not hide the others."""
     try:
         info = standing.describe(context, name, request["facts"], request["deep"])
-        if info and info["digest"]:
-            info["downloads"] = _downloads(lifecycle.current_context(context, name), request["deep"])
+        if info and info["digest"] and (lock := lifecycle.Generation(prefix := Path(info["prefix"])).lock):
+            info["downloads"] = _downloads(context.at(prefix, lock), request["deep"])
     except GpurigError as error:
         return {"error": error.as_dict()}
     except OSError as error:

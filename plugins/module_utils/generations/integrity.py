@@ -7,15 +7,17 @@ import stat
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..base import dists
-from ..base.files import read_json
+from ..base.cut_files import is_cut_short, is_start_of
+from ..base.files import read_json, sha256_file
 from ..contract import manifests
 from ..contract.lock import Lock
 from ..contract.manifests import Manifest, Stamp
 from ..contract.units import lacks, wanted_units
+from ..install import bytecode
 
 _THREADS = 4
 
@@ -36,7 +38,13 @@ class IntegrityReport:
     removed: list[str] = field(default_factory=list)
     """Units that someone uninstalled. Their files are among the missing."""
     owners: dict[str, str] = field(default_factory=dict)
-    """The unit of each file that is named above."""
+    """The unit of each of these files."""
+    cut: list[str] = field(default_factory=list)
+    """Files that are empty or cut short."""
+    bytecode: list[str] = field(default_factory=list)
+    """Compiled files that Python cannot read. They belong to no unit."""
+    moved_from: str | None = None
+    """Where the prefix was installed, if that is not where it lies."""
 
     @property
     def edits(self) -> list[str]:
@@ -49,6 +57,8 @@ class IntegrityReport:
     @property
     def damage(self) -> list[str]:
         return [
+            *([f"it was installed at {self.moved_from}, and copied or moved since"] if self.moved_from else []),
+            *(f"{path} is empty or cut short" for path in self.cut + self.bytecode),
             *(f"{unit} was removed" for unit in self.removed),
             *(f"{path} is missing" for path in self.missing if self.owners[path] not in self.removed),
             *(f"{unit} is incomplete" for unit in self.absent),
@@ -64,7 +74,7 @@ def examine(prefix: Path, lock: Lock | None, deep: bool = False) -> IntegrityRep
             stamps[path].append(stamp)
             owners[path] = subject
     absent = [unit for unit in wanted_units(lock) if lacks(installed, unit)] if lock else []
-    findings = IntegrityReport(absent=[unit.subject for unit in absent])
+    findings = IntegrityReport(absent=[unit.subject for unit in absent], moved_from=manifests.moved_from(prefix))
 
     unfinished = {unit.name for unit in absent}
     unfinished |= {each["package"] or "" for each in (lock["sources"] if lock else ()) if each["name"] in unfinished}
@@ -73,16 +83,19 @@ def examine(prefix: Path, lock: Lock | None, deep: bool = False) -> IntegrityRep
     replaced = _find_added(prefix, installed, set(stamps), unfinished, findings)
     paths = [path for path in stamps if path not in replaced]
 
-    top = str(prefix)
+    top, private = str(prefix), manifests.private_units(prefix)
+    suspects = paths if deep else _with_other_stamps(prefix, paths, stamps)
 
     def look(start: int) -> list[tuple[str, str]]:
-        states = ((path, _state(f"{top}/{path}", stamps[path], deep)) for path in paths[start::_THREADS])
+        own = suspects[start::_THREADS]
+        states = ((path, _state(f"{top}/{path}", stamps[path], owners[path] in private)) for path in own)
         return [(path, state) for path, state in states if state != "sound"]
 
     with ThreadPoolExecutor(_THREADS if deep else 1) as pool:
         for path, state in sorted(pair for batch in pool.map(look, range(_THREADS)) for pair in batch):
-            (findings.edited if state == "edited" else findings.missing).append(path)
+            getattr(findings, state).append(path)
             findings.owners[path] = owners[path]
+    findings.bytecode = bytecode.broken(prefix, paths, deep)
     findings.removed = _find_removed(prefix, installed, findings)
     _find_created(prefix, installed, owners, findings)
     return findings
@@ -101,17 +114,52 @@ def _own_by_their_marks(prefix: Path) -> set[str]:
     return names
 
 
-def _state(path: str, known: list[Stamp], deep: bool) -> str:
+def _with_other_stamps(prefix: Path, paths: list[str], stamps: Mapping[str, list[Stamp]]) -> list[str]:
+    """This is most of an apply that has nothing to do. Paths from an open folder spare the kernel half its look-ups."""
+    if not paths:
+        return []
+    found, top = [], os.open(prefix, os.O_RDONLY)
+    for path in paths:
+        try:
+            status = os.lstat(path, dir_fd=top)
+        except OSError:
+            found.append(path)
+            continue
+        for stamp in stamps[path]:
+            if stamp[0] == status.st_size and stamp[1] == status.st_mtime_ns:
+                break
+        else:
+            found.append(path)
+    os.close(top)
+    return found
+
+
+def _state(path: str, known: list[Stamp], is_private: bool) -> str:
+    """The list of an IntegrityReport in which the file belongs, or "sound"."""
     try:
         status = os.lstat(path)
-        for stamp in () if deep else known:
-            if stamp[0] == status.st_size and stamp[1] == status.st_mtime_ns:
-                return "sound"
         if not (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)):
             return "missing"
-        return "sound" if manifests.content(path, status) in [stamp[2] for stamp in known] else "edited"
+        if manifests.content(path, status) in [stamp[2] for stamp in known]:
+            return "sound"
+        # Whoever has asked for `gpurig edit` may well empty a file.
+        if is_private and status.st_mtime_ns not in [stamp[1] for stamp in known]:
+            return "edited"
+        return "cut" if any(is_cut_short(path, status, *stamp[:2]) for stamp in known) else "edited"
     except (FileNotFoundError, NotADirectoryError, PermissionError):
         return "missing"
+
+
+def beside_whole_files(findings: IntegrityReport, prefix: Path, whole: Path) -> IntegrityReport:
+    """A file only looked cut short, and is an edit, if the prefix `whole` has its right bytes and they begin otherwise."""
+    installed = manifests.read_all(prefix) if findings.cut else {}
+    edited = [
+        path
+        for path in findings.cut
+        if (whole / path).is_file() and sha256_file(whole / path) == installed[findings.owners[path]].files[path][2]
+        if not is_start_of(prefix / path, whole / path)
+    ]
+    return replace(findings, edited=findings.edited + edited, cut=[path for path in findings.cut if path not in edited])
 
 
 def _find_removed(prefix: Path, installed: Mapping[str, Manifest], findings: IntegrityReport) -> list[str]:

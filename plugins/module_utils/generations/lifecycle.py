@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import socket
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,17 +11,18 @@ from typing import TYPE_CHECKING, TypedDict, cast
 
 from ..activation import activate
 from ..base.errors import GpurigError
-from ..base.files import point_link, write_json
+from ..base.files import point_link, sync_disk, write_json
 from ..base.records import read_record, write_record
 from ..base.root_paths import Root, state_folder
 from ..checks import verification
-from ..contract import manifests, units
+from ..contract import download_items, manifests, units
 from ..contract.context import Change, Context
 from ..contract.lock import Lock
 from ..contract.records import GenerationRecord
 from ..contract.results import CheckResult, StackReport, grade
 from ..downloads import datasets, disk_space, models, short_links
 from ..extensions import installer
+from ..install import bytecode
 from ..probe import collect
 from ..probe.facts import Facts
 from ..root_state import rollback_holds
@@ -74,9 +76,14 @@ def current(root: Root, stack: str) -> Generation | None:
 
 
 def current_context(context: Context, stack: str) -> Context:
+    """For work that runs the generation, which a moved one would do with the files of its former place."""
     generation = current(context.root, stack)
     if generation is None or (lock := generation.lock) is None:
         raise GpurigError(f"stack {stack} is not installed under {context.root.path}", hint="apply it first")
+    if origin := manifests.moved_from(generation.prefix):
+        cause = f"it was installed at {origin}, and an environment works at one path only"
+        what = f"stack {stack} was copied or moved to {context.root.path}"
+        raise GpurigError(what, cause, "`gpurig apply` installs it again here, from the root's caches")
     return context.at(generation.prefix, lock)
 
 
@@ -98,7 +105,7 @@ def _left_behind(
     """Refuse to leave `old` unless its owner and its editors allow it. Returns the edits that a repair must save."""
     _require_owner(context, old, consent)
     stack, lock = context.lock["stack"], old.lock
-    findings = integrity.examine(old.prefix, lock)
+    findings = integrity.beside_whole_files(integrity.examine(old.prefix, lock), old.prefix, context.prefix)
     left = edits.abandoned_checkouts(context.at(old.prefix, lock), context.lock) if lock else []
     if not consent.repair:
         added = edits.not_taken_over(findings.added, lock, context.lock)
@@ -115,7 +122,23 @@ def numbered(folder: Path) -> list[Path]:
     return sorted(found, key=lambda path: int(path.name.partition("-")[0]))
 
 
-def _reusable(context: Context, generation: Generation, is_current: bool, consent: SwitchPermissions) -> bool:
+def _boot() -> list[str]:
+    return [socket.gethostname(), Path("/proc/sys/kernel/random/boot_id").read_text().strip()]
+
+
+def _may_have_met_power_cut(record: GenerationRecord) -> bool:
+    """A candidate is synced only at its switch, and a step that was cut off has files that no record describes."""
+    now = _boot()
+    hostname, boot = record.get("boot", now)
+    return not record.get("switched") and (not record.get("opened") or (hostname == now[0] and boot != now[1]))
+
+
+def _reusable(
+    context: Context, generation: Generation, is_current: bool, consent: SwitchPermissions, change: Change
+) -> bool:
+    """If it is, its bytecode is mended."""
+    if not is_current and _may_have_met_power_cut(generation.record):
+        return False
     lock = generation.lock
     if lock is None or lock["digest"] != context.lock["digest"]:
         return False
@@ -123,11 +146,21 @@ def _reusable(context: Context, generation: Generation, is_current: bool, consen
     if any(listed(lock) != listed(context.lock) for listed in (units.wanted_units, units.contents)):
         return False
     # In the middle of another apply's step, a sound candidate looks damaged.
-    with context.at(generation.prefix, context.lock).exclusive():
+    with (there := context.at(generation.prefix, context.lock)).exclusive():
         findings = integrity.examine(generation.prefix, context.lock)
-    if findings.missing or (findings.absent and generation.record.get("switched")):
-        return False
-    return not findings.edits or (is_current and not consent.repair)
+        is_incomplete = findings.absent and generation.record.get("switched")
+        if findings.missing or findings.cut or findings.moved_from or is_incomplete:
+            return False
+        if findings.edits and (consent.repair or not is_current):
+            return False
+        if consent.repair:
+            paths = (path for each in manifests.read_all(generation.prefix).values() for path in each.files)
+            findings.bytecode = bytecode.broken(generation.prefix, paths, deep=True)
+        for path in findings.bytecode:
+            change.note(path, "cut short", "compiled again")
+        if findings.bytecode and not context.check_mode:
+            bytecode.mend(there, findings.bytecode)
+    return True
 
 
 def open_candidate(context: Context, consent: SwitchPermissions) -> tuple[Change, Path]:
@@ -143,7 +176,7 @@ def open_candidate(context: Context, consent: SwitchPermissions) -> tuple[Change
         repair.take_back_checkouts(context.at(old.prefix, context.lock), change)
         if not context.check_mode:
             repair.unmask(old.prefix)
-    if old and _reusable(context, old, True, consent):
+    if old and _reusable(context, old, True, consent, change):
         disk_space.require(disk_space.for_downloads(context), disk, str(context.root.path), reserve)
         return change, old.prefix
     if old:
@@ -152,14 +185,14 @@ def open_candidate(context: Context, consent: SwitchPermissions) -> tuple[Change
     installer.require_buildable(context, context.lock, facts)
     existing = numbered(folder)
     for prefix in reversed(existing):
-        if (old is None or prefix != old.prefix) and _reusable(context, Generation(prefix), False, consent):
+        if (old is None or prefix != old.prefix) and _reusable(context, Generation(prefix), False, consent, change):
             return change, prefix
     number = int(existing[-1].name.partition("-")[0]) + 1 if existing else 1
     prefix = folder / f"{number:04d}-{context.lock['digest'][:8]}"
     change.note("candidate", None, str(prefix))
     if not context.check_mode:
         write_json(state_folder(prefix) / "lock.json", context.lock)
-        Generation(prefix).update(stack=stack, opened=timestamp())
+        Generation(prefix).update(stack=stack, opened=timestamp(), boot=_boot())
     return change, prefix
 
 
@@ -176,6 +209,16 @@ def _incomplete(context: Context, facts: Facts) -> list[str]:
     return lacking + [f"check {name}" for name in verification.unrecorded(context, facts)]
 
 
+def _make_lasting(context: Context) -> None:
+    """Bring the generation and all that it uses onto the disk. Models and checkouts may lie on other disks."""
+    if context.check_mode:
+        return
+    root, lock = context.root, context.lock
+    sync_disk(context.prefix, root.cache(), root.src, *(item.place for item in download_items.of(lock, root)))
+    wheels = [units.wheel_unit(lock, entry) for entry in lock["python"]]
+    manifests.note_synced(root, [*wheels, *map(units.conda_unit, lock["conda"])])
+
+
 def switch(context: Context, consent: SwitchPermissions) -> tuple[Change, StackReport]:
     """Make the candidate current if the whole lock is there and no check failed."""
     stack, change, facts = context.lock["stack"], Change(), collect(gpus_only=True)
@@ -188,8 +231,10 @@ def switch(context: Context, consent: SwitchPermissions) -> tuple[Change, StackR
     verification.require_passed(results, context.prefix, "the current generation, if there is one, stays in use")
     report.update({"generation": context.prefix.name, "prefix": str(context.prefix)})
     if old and old.prefix == context.prefix:
+        _make_lasting(context)
         return change, report
-    if old and not consent.allow_unverified:
+    # What a moved generation has shown at its former place counts for nothing here.
+    if old and not consent.allow_unverified and not manifests.moved_from(old.prefix):
         require_no_loss(old, context.prefix, results, "apply again")
     rollback_holds.require_free(context.root, context.lock)
     findings, left = _left_behind(context, old, consent) if old else (integrity.IntegrityReport(), [])
@@ -201,6 +246,7 @@ def switch(context: Context, consent: SwitchPermissions) -> tuple[Change, StackR
     if old and consent.repair and (findings.edits or left):
         change.warnings += repair.undo(context.at(old.prefix, old.lock or context.lock), context, findings, left)
     owner = consent.owner if consent.take_over or not old else old.record.get("owner", consent.owner)
+    _make_lasting(context)
     Generation(context.prefix).update(owner=owner, switched=timestamp(), previous=old.prefix.name if old else None)
     point_link(context.root.env(stack), context.prefix)
     rollback_holds.after_switch(context.root, stack)

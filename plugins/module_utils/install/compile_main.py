@@ -1,4 +1,4 @@
-"""Runs in a generation's own Python: compiles the files in a list, with so many processes."""
+"""Runs in a generation's own Python: compiles the files in a list, or names the broken ones among compiled files."""
 
 # It runs as a program of its own, with no AnsibleModule. pylint: disable=ansible-bad-function
 from __future__ import annotations
@@ -6,7 +6,21 @@ from __future__ import annotations
 import marshal
 import os
 import sys
-from pathlib import Path
+from importlib.util import MAGIC_NUMBER
+
+
+def is_broken(path: str | bytes) -> bool:
+    """Whether this Python would take the file for its own bytecode, and could not read it."""
+    try:
+        with open(path, "rb") as stream:
+            data = stream.read()
+        if MAGIC_NUMBER.startswith(data[:4]):
+            marshal.loads(data[16:])
+    except OSError:
+        return False
+    except (EOFError, ValueError, TypeError, SystemError, MemoryError):
+        return True
+    return False
 
 
 def compile_one(path: str) -> None:
@@ -18,11 +32,9 @@ def compile_one(path: str) -> None:
     except (py_compile.PyCompileError, FileNotFoundError, FileExistsError):
         return
     # On a full disk Python may cut a file short unawares, and would then fail at every import of it.
-    try:
-        marshal.loads(Path(written).read_bytes()[16:])
-    except (EOFError, ValueError):
+    if is_broken(written):
         os.remove(written)
-        raise OSError(28, os.strerror(28), written) from None
+        raise OSError(28, os.strerror(28), written)
 
 
 def main(listing: str, jobs: str) -> None:
@@ -30,7 +42,8 @@ def main(listing: str, jobs: str) -> None:
     import multiprocessing
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
-    paths = Path(listing).read_text(encoding="utf-8").splitlines()
+    with open(listing, encoding="utf-8") as stream:
+        paths = stream.read().splitlines()
     with ProcessPoolExecutor(int(jobs), multiprocessing.get_context("fork")) as pool:
         try:
             list(pool.map(compile_one, paths, chunksize=32))
@@ -41,4 +54,7 @@ def main(listing: str, jobs: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    if sys.argv[1:]:
+        main(*sys.argv[1:])
+    else:
+        sys.stdout.buffer.write(b"\0".join(filter(is_broken, sys.stdin.buffer.read().split(b"\0"))))

@@ -20,7 +20,7 @@ from ..contract.context import Change, Context
 from ..contract.lock import CondaPackage
 from ..contract.units import conda_unit, lacks, note_missing
 from ..root_state import offline_inbox
-from . import bytecode
+from . import bytecode, unpacked_caches
 
 MICROMAMBA_FLAGS = ("--yes", "--no-rc", "--no-pyc")
 # curl's codes for a partial file, a failure to receive, a broken HTTP/2 stream, and a stall.
@@ -38,7 +38,7 @@ def explicit_list(entries: Sequence[CondaPackage], channel: str, others: Mapping
 
 def converge(context: Context, role: str) -> Change:
     names = set(context.lock["roles"]["conda"].get(role, ()))
-    installed = manifests.read_all(context.prefix)
+    installed = {} if _is_moved_toolchain(context) else manifests.read_all(context.prefix)
     missing = [entry for entry in context.lock["conda"] if entry["name"] in names]
     missing = [entry for entry in missing if lacks(installed, conda_unit(entry))]
     change = Change()
@@ -50,11 +50,24 @@ def converge(context: Context, role: str) -> Change:
         return change
     # micromamba's own locks are not safe on NFS, and an eviction must not meet another install.
     with mutex.hold(context.root.mutex("conda-cache")):
+        unpacked_caches.evict_damaged_conda(context.root, missing)
         sealed = _install_and_seal(context, missing, may_evict=True)
     bytecode.provide(context, sealed)
     for manifest in sealed:
         manifests.write(context.prefix, manifest)
     return change
+
+
+def _is_moved_toolchain(context: Context) -> bool:
+    """Nobody works in one of those, so all its packages are installed again where it now lies."""
+    if not (origin := manifests.moved_from(context.prefix)):
+        return False
+    if context.prefix.parent != context.root.path / "toolchains":
+        cause = f"it was installed at {origin}, and an environment works at one path only"
+        raise GpurigError(f"will not install into {context.prefix}", cause, "name a new or empty folder")
+    for manifest in () if context.check_mode else manifests.read_all(context.prefix).values():
+        manifests.forget(context.prefix, manifest.unit)
+    return True
 
 
 def _require_own_prefix(prefix: Path) -> None:

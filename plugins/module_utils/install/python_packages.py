@@ -13,7 +13,7 @@ from ..contract.lock import PythonPackage
 from ..contract.manifests import Manifest, Unit
 from ..contract.units import lacks, note_missing, package_patches, python_unit, wheel_unit
 from ..root_state.offline_inbox import Inbox
-from . import bytecode, cuda_home, patches, prefetch, uv
+from . import bytecode, cuda_home, patches, prefetch, unpacked_caches, uv
 
 
 def converge(context: Context, role: str) -> Change:
@@ -66,7 +66,9 @@ def _install(context: Context, entries: Sequence[PythonPackage]) -> None:
 def install_and_seal(
     context: Context, units: Mapping[str, Unit], install: Callable[[list[str]], None], may_evict: bool = True
 ) -> list[Manifest]:
-    """Install the named distributions. One whose cached files were edited is evicted, and fetched once more."""
+    """Install the named distributions. One whose cached files are not the publisher's is evicted, and fetched again."""
+    if may_evict and (unusable := unpacked_caches.unusable_wheels(context.root)):
+        uv.evict(context, unusable)
     uv.uninstall(context, units)
     install(list(units))
     files = {name: dist.record(context.prefix) for name, dist in dists.by_name(context.site).items()}
@@ -78,13 +80,13 @@ def install_and_seal(
             raise GpurigError(f"cannot find {name} after installing it", cause, "use that name in the stack")
         try:
             contested = [path for path in files[name] if claims[path] > 1]
-            sealed.append(manifests.seal(context, unit, files[name], contested, dists.large_files(files[name])))
+            sealed.append(manifests.seal(context, unit, files[name], contested, dists.stated_files(files[name])))
         except manifests.SharedFilesDamaged:
             if may_evict:
                 damaged[name] = unit
                 continue
             # These bytes were just fetched by hash, or built: it is the record that is out of date.
-            manifests.first_hashes_path(context.root, unit).unlink()
+            manifests.first_hashes_path(context.root, unit).unlink(missing_ok=True)
             sealed.append(manifests.seal(context, unit, files[name], contested))
     if damaged:
         uv.evict(context, list(damaged))
