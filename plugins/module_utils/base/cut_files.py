@@ -53,9 +53,10 @@ def is_cut_short(path: str, status: os.stat_result, size: int, time: int | None 
             return is_cut_program(path)
     if data.endswith(b"\n"):
         return False
-    # An editor would have made it writable, or replaced it.
-    is_untouched = status.st_nlink > 1 and not status.st_mode & stat.S_IWUSR and b"\n" in data
-    return is_untouched or status.st_size % _BLOCK == 0 or (path.endswith(".py") and not _parses(data))
+    # It ends inside a line. An editor would have made it writable or replaced it, and people write code that parses.
+    is_untouched = status.st_nlink > 1 and not status.st_mode & stat.S_IWUSR
+    signs = is_untouched, b"\n" in data, path.endswith(".py") and not _parses(data)
+    return status.st_size % _BLOCK == 0 or sum(signs) >= 2
 
 
 def is_start_of(cut: str | os.PathLike[str], whole: str | os.PathLike[str]) -> bool:

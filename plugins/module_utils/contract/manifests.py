@@ -92,7 +92,7 @@ def write(prefix: Path, manifest: Manifest) -> None:
 
 
 def moved_from(prefix: Path) -> str | None:
-    """Where the prefix was installed, if it has been copied or moved since. Its scripts and libraries name that path."""
+    """Where the prefix was installed, if it has been copied or moved since. Its scripts name that path."""
     try:
         made_at = os.fsdecode(_OWN_INSTALL.findall((prefix / "conda-meta/history").read_bytes())[-1])
     except (OSError, IndexError):
@@ -216,7 +216,7 @@ def _unlike_stated(
     """The files that the publisher's list shows to be damaged.
 
     Vendors sometimes change a file after they have written the list. So one passes if an earlier install has accepted
-    it. It also passes if it is no shorter, and has met no edit or power cut since it left an archive with the lock's hash.
+    it, or if it is no shorter and has met no edit or power cut since it left an archive with the lock's hash.
     """
     differing = [path for path, each in stated.items() if path not in files or files[path][2] != each[1]]
     metadata = (stamp[1] for path, stamp in files.items() if path.endswith(".dist-info/WHEEL"))

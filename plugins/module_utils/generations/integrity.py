@@ -151,7 +151,7 @@ def _state(path: str, known: list[Stamp], is_private: bool) -> str:
 
 
 def beside_whole_files(findings: IntegrityReport, prefix: Path, whole: Path) -> IntegrityReport:
-    """A file only looked cut short, and is an edit, if the prefix `whole` has its right bytes and they begin otherwise."""
+    """What looked cut short is an edit, if the prefix `whole` has the right file and that begins otherwise."""
     installed = manifests.read_all(prefix) if findings.cut else {}
     edited = [
         path
