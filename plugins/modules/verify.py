@@ -40,11 +40,13 @@ from pathlib import Path
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.adapter import HOST_OPTIONS, serve
+from ..module_utils.base.errors import GpurigError
 from ..module_utils.checks import verification
 from ..module_utils.contract import requests
 from ..module_utils.contract.context import Context
 from ..module_utils.contract.results import StackAnswer, grade
-from ..module_utils.generations import lifecycle
+from ..module_utils.generations import integrity, lifecycle
+from ..module_utils.generations.edits import summary
 
 
 def step(context: Context, request: requests.VerifyRequest, so_far: StackAnswer) -> StackAnswer:
@@ -58,6 +60,12 @@ def step(context: Context, request: requests.VerifyRequest, so_far: StackAnswer)
         report.update({"generation": place.name, "prefix": str(place)})
     report.update({"checks": results, "verified": grade(results)})
     verification.require_passed(results, place)
+    if not request["python"]:
+        # The checks import only a part of the files.
+        findings = integrity.examine(place, here.lock)
+        if cut := findings.cut + findings.bytecode:
+            report["verified"] = "failed"
+            raise GpurigError(f"files in {place} are empty or cut short", summary(cut), "`gpurig apply` mends them")
     return {"changed": False}
 
 

@@ -40,8 +40,9 @@ def _conda_folders(root: Root, entries: Sequence[CondaPackage]) -> Iterator[tupl
         folders[:] = [name for name in folders if name not in by_name and not os.path.isdir(f"{parent}/{name}/info")]
 
 
-def _is_as_published(folder: Path, by_hash: bool) -> bool:
-    if not all(read_json(folder / "info" / name) for name in ("index.json", "repodata_record.json")):
+def has_published_files(folder: Path, by_hash: bool) -> bool:
+    """Whether an unpacked conda package is as its own paths.json says."""
+    if not read_json(folder / "info/index.json"):
         return False
     listed = read_json(folder / "info/paths.json")
     if listed is None:
@@ -64,5 +65,6 @@ def _is_as_published(folder: Path, by_hash: bool) -> bool:
 def evict_damaged_conda(root: Root, entries: Sequence[CondaPackage]) -> None:
     """micromamba then unpacks each again, from an archive that it checks against the lock."""
     for entry, folder in _conda_folders(root, entries):
-        if not _is_as_published(folder, by_hash=not manifests.has_reliable_hashes(root, conda_unit(entry))):
+        by_hash = not manifests.has_reliable_hashes(root, conda_unit(entry))
+        if not (read_json(folder / "info/repodata_record.json") and has_published_files(folder, by_hash)):
             remove_tree(folder)

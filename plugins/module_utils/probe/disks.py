@@ -131,6 +131,8 @@ def _place(output: Output, section: str, mounts: list[_Mount]) -> _Place:
         "disk": disk,
         "error": f"the file system of {path} did not answer within {seconds} s" if hung else None,
     }
+    if "origin" in found:
+        root["moved_from"] = found["origin"]
     return _Place(root, disk, mount, (number(found["marked"]) or 0) if "marked" in found else None)
 
 

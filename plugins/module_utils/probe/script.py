@@ -199,7 +199,13 @@ describe_root() {
     [ -d "$near" ] && [ -w "$near" ] && echo "writable yes"
     [ -f "$1/$root_marker" ] && mine "$1" && echo "marked $(date -r "$1/$root_marker" +%s)"
     for tool in "$1"/tools/*; do
-        [ -e "$tool" ] && printf 'tool %s\n' "${tool##*/}"
+        [ -s "$tool" ] || [ -d "$tool" ] || continue
+        # The first form of gpurig's Python names its root. In a copy, it would run the original's.
+        case ${tool##*/} in python-[0-9])
+            origin=$(sed -n "2s|^TMPDIR='\{0,1\}\(/.*\)/tmp'\{0,1\} exec .*|\1|p" "$tool")
+            [ -z "$origin" ] || [ "$origin" -ef "$1" ] || { printf 'origin %s\n' "$origin"; continue; }
+        esac
+        printf 'tool %s\n' "${tool##*/}"
     done
     measure "$near"
 }

@@ -10,10 +10,11 @@ from pathlib import Path
 
 import certifi
 
-from ...module_utils.base.files import building, digest, read_json, write_json
+from ...module_utils.base.files import building, digest, read_json, remove_tree, write_json
 from ...module_utils.base.network import DEFAULT, succeeded
 from ...module_utils.contract.lock import CondaPackage
 from ...module_utils.contract.locked_files import PATCHELF
+from ...module_utils.install.unpacked_caches import has_published_files
 from ..config.settings import Mirrors
 from ..planner.model import Platform
 from ..transport.controller import Controller
@@ -72,7 +73,8 @@ def _unpacked(controller: Controller, entry: CondaPackage) -> Path:
         archive.unlink()
 
     with controller.once(folder):
-        if not folder.is_dir():
+        if not has_published_files(folder / "files", by_hash=True):
+            remove_tree(folder)
             controller.network.through("conda", f"download {entry['name']}", attempt)
     return folder / "files"
 
@@ -88,7 +90,8 @@ def patchelf(controller: Controller, arch: str) -> Path:
     """A zip file with conda-forge's patchelf and the libraries that it needs."""
     folder = controller.cache / "tools" / f"{PATCHELF}-{arch}"
     with controller.once(folder):
-        if not folder.is_dir():
+        if not zipfile.is_zipfile(folder / "patchelf.zip"):
+            remove_tree(folder)
             entries = _solved(controller, PATCHELF, [_PATCHELF_SPEC], arch)
             with building(folder) as part, zipfile.ZipFile(part / "patchelf.zip", "w", zipfile.ZIP_DEFLATED) as archive:
                 for entry in entries:
@@ -112,6 +115,7 @@ def uv_wheel(controller: Controller, arch: str) -> Path:
             succeeded(controller.run([*argv, "--dest=.", f"uv=={version('uv')}"], env, part))
 
     with controller.once(folder):
-        if not folder.is_dir():
+        if not any(map(zipfile.is_zipfile, folder.glob("*.whl"))):
+            remove_tree(folder)
             controller.network.through("pypi", "download uv", attempt)
     return next(folder.glob("*.whl"))

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 import uuid
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 from shlex import join, quote
 from typing import TYPE_CHECKING
 
+from ...module_utils.base import cut_files, files, own_code
 from ...module_utils.base.error_hints import local_hint
 from ...module_utils.base.errors import GpurigError
 from ...module_utils.base.host_faults import KILLED, KILLED_CODES
@@ -15,10 +17,12 @@ from ...module_utils.base.network import SYSTEM_CA_FILES, Network, SourceFailed
 from ...module_utils.base.root_paths import ROOT_MARKER
 from ...module_utils.contract import locked_files
 from ...module_utils.contract.lock import NO_LOCK, CondaPackage
+from ...module_utils.install import compile_main, tools_main
 from ...module_utils.install.conda import MICROMAMBA_FLAGS, explicit_list
 from ..config.settings import Settings
 from ..lock import host_tools
 from ..lock.conda import with_real_channels
+from ..transport import piped
 from ..transport.remote import Shell
 
 if TYPE_CHECKING:
@@ -49,11 +53,18 @@ watched() {
 }
 """
 _UNUSED = r"/python3\.\d+/(idlelib|lib2to3|pydoc_data|test|tkinter|turtledemo|unittest)/"
+# It names no root, so a copy runs its own. -I keeps the user's settings out, and -B lets a dry run write nothing.
+_PYTHON = f"""#!/bin/sh
+here=${{0%/*}}
+TMPDIR="${{here%/tools}}/tmp" exec "$here/runtime-{host_tools.RUNTIME}/bin/python" -I -B -X utf8 "$@"
+"""
 _EXTRACT_UV = """
 import os, sys, zipfile
 wheel, target = sys.argv[1:]
 with zipfile.ZipFile(wheel) as archive, open(wheel + ".part", "wb") as stream:
     stream.write(archive.read(next(name for name in archive.namelist() if name.endswith("/scripts/uv"))))
+    stream.flush()
+    os.fsync(stream.fileno())
 os.chmod(wheel + ".part", 0o755)
 os.replace(wheel + ".part", target)
 os.remove(wheel)
@@ -77,7 +88,7 @@ def _push(host: Shell, root: str, name: str, data: bytes, mode: str) -> None:
         f"mkdir -p {quote(root)}/tools {quote(root)}/tmp && cd {quote(root)} && "
         f"{{ [ -e {ROOT_MARKER} ] || : >{ROOT_MARKER}; }} && cd tools && part=.{name}.{uuid.uuid4().hex[:8]} && "
         f'trap \'rm -f "$part"\' EXIT && cat >"$part" && [ "$(wc -c <"$part")" -eq {len(data)} ] && '
-        f'chmod {mode} "$part" && mv -f "$part" {name}'
+        f'chmod {mode} "$part" && sync "$part" && mv -f "$part" {name}'
     )
     _must(host, f"write {root}/tools/{name}", command, data)
 
@@ -90,12 +101,10 @@ def _runtime_script(
     bundles = join(filter(None, [names["certificates"], ca_file, *SYSTEM_CA_FILES]))
     place = ["--root-prefix", f"{work}/cache", "--prefix", prefix, "--ssl-verify", f"{work}/ca.pem"]
     install = join([f"./{names['micromamba']}", "create", *MICROMAMBA_FLAGS, *place, "--file", f"{work}/list"])
-    # -I keeps the user's own Python settings out, and -B lets a dry run write nothing.
-    wrapper = f'#!/bin/sh\nTMPDIR={quote(root + "/tmp")} exec {quote(prefix + "/bin/python")} -I -B -X utf8 "$@"\n'
     return f"""{{
 cd {quote(root)}/tools || exit
 {_ONE_AT_A_TIME}
-[ -x {names["python"]} ] && [ -x {quote(prefix)}/bin/python ] && exit 0
+[ -s {names["python"]} ] && [ -x {names["python"]} ] && [ -x {quote(prefix)}/bin/python ] && exit 0
 rm -rf {quote(prefix)}
 for file in {bundles} "$SSL_CERT_FILE"; do cat "$file" 2>/dev/null; echo; done >bootstrap/ca.pem
 printf %s {quote(explicit_list(packages, channel))} >bootstrap/list
@@ -104,7 +113,8 @@ unset _ $(env | sed -n -e 's/^\\(CONDA[A-Z_]*\\)=.*/\\1/p' -e 's/^\\(MAMBA[A-Z_]
 export {join(f"{name}={value}" for name, value in {**env, "HOME": work, "TMPDIR": work}.items())}
 watched {install} || exit
 watched {quote(prefix)}/bin/python -I -m compileall -qq -j 2 -x {quote(_UNUSED)} {quote(prefix)}/lib/python3.??
-printf %s {quote(wrapper)} >bootstrap/python && chmod 755 bootstrap/python && mv -f bootstrap/python {names["python"]}
+printf %s {quote(_PYTHON)} >bootstrap/python && chmod 755 bootstrap/python || exit
+{{ sync -f . 2>/dev/null || sync; }} && mv -f bootstrap/python {names["python"]}
 exit
 }} </dev/null 2>&1
 """
@@ -139,6 +149,28 @@ def missing_tools(session: Session) -> list[str]:
     return [tool for tool, name in session.tool_names.items() if name not in session.root_facts["tools"]]
 
 
+def discard_damaged_tools(session: Session, deep: bool) -> list[str]:
+    """Remove the tools that are cut short, and return their names. With `deep`, the Python's files are hashed."""
+    host, names, tools = session.host, session.tool_names, f"{session.root}/tools"
+    given = names, len(host_tools.certificates(session.settings.mirrors)), deep
+    call = f"importlib.import_module({own_code.copied_name(tools_main.__name__)!r}).main(*{given!r})\n"
+    program = piped.importer(tools_main, compile_main, cut_files, files) + call
+    code, output = _shell(host, f"cd {quote(tools)} && {quote(tools)}/{names['python']} -", program.encode())
+    if code in KILLED_CODES:
+        raise GpurigError(f"cannot check gpurig's tools on {host.name}", KILLED)
+    whole = re.findall(rf"{tools_main.WHOLE}(\w+)", output)
+    if damaged := [name for tool, name in names.items() if tool not in (*whole, *missing_tools(session))]:
+        host.say(f"gpurig's tools in {tools} are damaged")
+        _must(host, "remove damaged tools", f"cd {quote(tools)} && rm -f {join(damaged)}")
+    return damaged
+
+
+def adopt_moved_runtime(session: Session) -> None:
+    """gpurig's Python works from any folder. Only the script that starts it names the former root."""
+    session.host.say(f"{session.root} was copied or moved from {session.root_facts['moved_from']}")
+    _push(session.host, session.root, host_tools.RUNTIME, _PYTHON.encode(), "755")
+
+
 def bootstrap(session: Session, arch: str) -> None:
     host, path, missing, names = session.host, session.root, missing_tools(session), session.tool_names
     host.say(f"setting up gpurig's tools under {path}")
@@ -151,5 +183,5 @@ def bootstrap(session: Session, arch: str) -> None:
     if "uv" in missing:
         wheel = f"{names['uv']}.{uuid.uuid4().hex[:8]}.whl"
         _push(host, path, wheel, session.supplier.uv_wheel(arch).read_bytes(), "644")
-        command = f"cd {quote(path)}/tools && ./{names['python']} - {wheel} {names['uv']}"
+        command = f'cd {quote(path)}/tools && "$PWD"/{names["python"]} - {wheel} {names["uv"]}'
         _must(host, "unpack uv", command, _EXTRACT_UV.encode())

@@ -32,7 +32,7 @@ from ..offline.push import Uploader
 from ..transport.controller import Controller, hf_token
 from ..transport.remote import Remote
 from . import metering
-from .bootstrap import bootstrap, missing_tools
+from .bootstrap import adopt_moved_runtime, bootstrap, discard_damaged_tools, missing_tools
 
 _SMALL_MEMORY = 4 << 30
 _DOWNLOADING = ("conda_packages", "python_packages", "nvidia_archives", "extension")
@@ -82,6 +82,9 @@ class Session:
         return self.facts is None or host_tools.RUNTIME in self.root_facts["tools"]
 
     def require_runtime(self) -> None:
+        if not self.has_runtime and (origin := self.root_facts.get("moved_from")):
+            what = f"{self.root} on {self.host.name} was copied or moved from {origin}"
+            raise GpurigError(what, "an environment works at one path only", "`gpurig apply` installs it again here")
         if not self.has_runtime:
             raise GpurigError(f"nothing is installed under {self.root} on {self.host.name}", hint="apply first")
 
@@ -137,15 +140,32 @@ class Session:
     def wheel_store(self) -> Path:
         return self.controller.wheel_store(self.settings)
 
-    def provide_tools(self, need: disk_space.DiskNeed) -> bool:
-        """Bootstrap the host if it needs that, after a preflight for the tools and `need`. True if it did."""
-        if self.facts is None or not missing_tools(self):
+    @property
+    def has_lost_runtime(self) -> bool:
+        """Whether gpurig's Python is there, and yet cannot be started."""
+        return not self.has_runtime and f"runtime-{host_tools.RUNTIME}" in self.root_facts["tools"]
+
+    def provide_tools(self, need: disk_space.DiskNeed, deep: bool = False) -> bool:
+        """Install the tools that are missing or damaged, after a preflight for them and `need`. True if it did."""
+        if self.facts is None:
             return False
+        if is_moved := "moved_from" in self.root_facts and not self.has_runtime:
+            host_hardware.require_writable(self.host.name, self.root_facts)
+            adopt_moved_runtime(self)
+            self.root_facts["tools"].append(host_tools.RUNTIME)
+        if self.has_runtime:
+            doubtful = discard_damaged_tools(self, deep)
+        else:
+            # Only that Python could vouch for the others.
+            doubtful = list(self.tool_names.values()) if self.has_lost_runtime else []
+        self.root_facts["tools"] = [name for name in self.root_facts["tools"] if name not in doubtful]
+        if not missing_tools(self):
+            return is_moved
         host_hardware.require_writable(self.host.name, self.root_facts)
         if not self.has_runtime:
             need += disk_space.RUNTIME
             disk_space.require(need, self.root_facts["disk"], self.root, self.disk_reserve)
-        bootstrap(self, self.facts["arch"])
+        bootstrap(self, self.probed["arch"])
         self.root_facts["tools"] += self.tool_names.values()
         return True
 
