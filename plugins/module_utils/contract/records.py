@@ -35,7 +35,12 @@ class Claim(TypedDict):
     variant: str
 
 
-class HostRecord(TypedDict):
+class _HostExtras(TypedDict, total=False):
+    marker: int
+    """The inode of the root's marker. It is the same through every mount, and another in a copy."""
+
+
+class HostRecord(_HostExtras):
     name: str
     """In the inventory."""
     hostname: str

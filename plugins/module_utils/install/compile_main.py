@@ -57,4 +57,4 @@ if __name__ == "__main__":
     if sys.argv[1:]:
         main(*sys.argv[1:])
     else:
-        sys.stdout.buffer.write(b"\0".join(filter(is_broken, sys.stdin.buffer.read().split(b"\0"))))
+        sys.stdout.buffer.write(b"\0".join(path for path in sys.stdin.buffer.read().split(b"\0") if is_broken(path)))

@@ -28,7 +28,7 @@ def _runtime_is_whole(prefix: Path, deep: bool) -> bool:
         is_suspect = deep or os.stat(path).st_size not in [entry.get("size_in_bytes", 0) for entry in entries]
         if is_suspect and sha256_file(path) not in [entry["sha256_in_prefix"] for entry in entries]:
             return False
-    return not any(is_broken(str(path)) for path in prefix.glob("lib/python3.??/**/*.pyc"))
+    return not (deep and any(is_broken(str(path)) for path in prefix.glob("lib/python3.??/**/*.pyc")))
 
 
 def main(names: Mapping[str, str], certificates_size: int, deep: bool) -> None:

@@ -214,7 +214,7 @@ class Session:
         result = self.call(module, arguments, lock)
         if result.get("failed"):
             unexpected = {"what": f"the module {module} failed on {self.host.name}", "cause": _crash_report(result)}
-            unexpected["hint"] = f"if files under {self.root}/tools were deleted, delete that folder and try again"
+            unexpected["hint"] = f"if files under {self.root}/tools were deleted or damaged, apply with --repair"
             raise GpurigError(**result.get("error", unexpected))
         return result
 
