@@ -95,6 +95,9 @@ class FileFindings(TypedDict):
     absent: list[str]
     removed: list[str]
     owners: dict[str, str]
+    cut: list[str]
+    bytecode: list[str]
+    moved_from: str | None
 
 
 class InstalledStack(TypedDict, total=False):

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..base.cut_files import is_cut_short
 from ..base.records import read_record, write_record
 from ..base.root_paths import Root
 from ..contract.lock import LockedFile
@@ -96,8 +97,9 @@ class FolderState:
         if matches(path, file):
             self.accept(name)
             return None
-        self.verified.pop(name, None)
-        if status.st_size and not is_bulk and not has_not_moved and not self.is_adopted(name):
+        known = self.verified.pop(name, None)
+        is_cut = is_cut_short(str(path), status, file["size"] or 0, known[1] if known else None)
+        if status.st_size and not (is_bulk or has_not_moved or is_cut or self.is_adopted(name)):
             return EDITED
         return TRUNCATED if status.st_size < (file["size"] or 0) else CORRUPT
 

@@ -21,7 +21,8 @@ _WRITABLE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 
 def unmask(prefix: Path) -> None:
     """Move the time of each file that changed without it. Then every comparison sees it, that of the cache too."""
-    for path in set(integrity.examine(prefix, None, deep=True).edited) - set(integrity.examine(prefix, None).edited):
+    deep, quick = integrity.examine(prefix, None, deep=True), integrity.examine(prefix, None)
+    for path in {*deep.edited, *deep.cut} - {*quick.edited, *quick.cut}:
         os.utime(prefix / path, follow_symlinks=False)
 
 

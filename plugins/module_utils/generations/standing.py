@@ -41,6 +41,7 @@ def describe(
     here = replace(context.at(generation.prefix, lock), check_mode=True)
     steps = [activate.converge(here), models.converge(here), datasets.converge(here), sources.converge(here)]
     results, due = verification.standing(here, facts)
+    is_broken = findings.moved_from or findings.cut or findings.bytecode
     strayed = checkouts.strayed(here)
     return {
         **info,
@@ -54,6 +55,6 @@ def describe(
         "due": [subject for step in steps for subject in step.after] + [f"check {check.name}" for check in due],
         "notes": [warning for step in steps for warning in step.warnings],
         "checks": results,
-        "verified": verification.graded(results, due),
+        "verified": "failed" if is_broken else verification.graded(results, due),
         "hold": hold,
     }

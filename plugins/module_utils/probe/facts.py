@@ -49,7 +49,12 @@ class Disk(TypedDict):
     folder: str | None
 
 
-class RootFacts(TypedDict):
+class _OnMovedRoots(TypedDict, total=False):
+    moved_from: str
+    """The root whose Python its tools would run."""
+
+
+class RootFacts(_OnMovedRoots):
     path: str
     exists: bool
     writable: bool

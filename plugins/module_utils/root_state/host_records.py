@@ -13,15 +13,31 @@ from ..base import mutex
 from ..base.errors import GpurigError
 from ..base.files import write_file
 from ..base.records import read_record, write_record
-from ..base.root_paths import Root
+from ..base.root_paths import ROOT_MARKER, Root
 from ..contract.records import Applier, Claim, HostRecord
 from . import running_applies
 
 FOLDER = "hosts"
 
 
-def hosts(root: Root) -> list[HostRecord]:
+def _all(root: Root) -> list[HostRecord]:
     return [record for path in sorted((root.path / FOLDER).glob("*.json")) if (record := read_record(path, HostRecord))]
+
+
+def _marker(root: Root) -> int:
+    return marker.stat().st_ino if (marker := root.path / ROOT_MARKER).exists() else 0
+
+
+def hosts(root: Root) -> list[HostRecord]:
+    """Less the other hosts of the root from which this one was copied."""
+    records, here, hostname = _all(root), str(root.path), socket.gethostname()
+    left = {each["root"] for each in records if each["hostname"] == hostname}
+
+    def is_copied(record: HostRecord) -> bool:
+        # An earlier gpurig has noted no marker.
+        return record["marker"] != _marker(root) if "marker" in record else record["root"] in left
+
+    return [each for each in records if each["root"] == here or each["hostname"] == hostname or not is_copied(each)]
 
 
 def peers(records: Collection[HostRecord], name: str, hostname: str) -> list[HostRecord]:
@@ -76,8 +92,9 @@ def join(
         before = read_record(folder / f"{hostname}.json", HostRecord)
         stacks = {stack: claim for stack, claim in {**(before["stacks"] if before else {}), **claims}.items() if claim}
         record: HostRecord = {"name": name, "hostname": hostname, "root": str(root.path), "stacks": stacks}
-        write_record(folder / f"{hostname}.json", record)
-        for former in records:
+        everyone = _all(root)
+        write_record(folder / f"{hostname}.json", {**record, "marker": _marker(root)})
+        for former in everyone:
             if former not in others and former["hostname"] != hostname:
                 (folder / f"{former['hostname']}.json").unlink(missing_ok=True)
         if note:

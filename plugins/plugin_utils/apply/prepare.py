@@ -9,12 +9,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ...module_utils.base.errors import GpurigError
 from ...module_utils.base.files import digest, write_file
 from ...module_utils.contract import units
 from ...module_utils.contract.context import Change
 from ...module_utils.contract.lock import Lock
 from ...module_utils.contract.requests import ROLLBACK, STACK_INFO, Consent, RollbackRequest, StackInfoRequest
 from ...module_utils.contract.results import InstalledStack, InstalledStacks, StackReport
+from ...module_utils.downloads.disk_space import DiskNeed
 from ...module_utils.generations.edits import summary
 from ...module_utils.root_state import rollback_holds
 from ..inventory import host_hardware
@@ -122,6 +124,8 @@ class ApplyPreparation:
 
     def _probe(self) -> tuple[Hardware, InstalledStacks]:
         hardware, stacks = self._hardware(), self.project.stacks
+        if self.session.has_lost_runtime or (self.session.has_runtime and self.project.settings.repair):
+            self._mend_tools()
         if not self.session.has_runtime:
             return hardware, {"stacks": {}, "hosts": [], "jit_folder": None}
         request: StackInfoRequest = {
@@ -130,7 +134,17 @@ class ApplyPreparation:
             "facts": self.session.probed,
             "deep": self.project.settings.repair,
         }
+        try:
+            return hardware, self.session.ask(STACK_INFO, request)
+        except GpurigError:
+            if not self._mend_tools():
+                raise
         return hardware, self.session.ask(STACK_INFO, request)
+
+    def _mend_tools(self) -> bool:
+        mended = not self.check_mode and self.session.provide_tools(DiskNeed(0, 0), deep=True)
+        self.changed |= mended
+        return mended
 
     def _select(self, loaded: LoadedStack, hardware: Hardware, info: InstalledStack) -> ChosenLock:
         host, facts, settings = self.session.host, self.session.probed, self.project.settings

@@ -21,8 +21,12 @@ def examine(info: InstalledStack, deep: bool) -> list[DriftFinding]:
     files = IntegrityReport(**info["files"])
     # A plain apply mends damage by leaving the generation, which it will not do while that holds someone's changes.
     mend = f"{_REPAIR}, which also saves and undoes the edits" if files.edits else "`gpurig apply`"
+    # Nor does it read a file whose size and time are right.
+    mend = _REPAIR if deep and (files.cut or files.bytecode) and not files.edits else mend
     if not info["digest"]:
         return [finding("file_missing", ".gpurig/lock.json", "the record of the lock", "unreadable", mend)]
+    if files.moved_from:
+        return [finding("stack_moved", info["generation"], info["prefix"], files.moved_from, mend, True)]
     found = [*_packages(files, info["contents"], mend), *_files(files, mend), *_downloads(info["downloads"], deep)]
     for each in info["checkouts"]:
         fix = f"put that in the stack; or {_REPAIR} saves it as a patch, and takes {each['folder']} back"
@@ -34,7 +38,7 @@ def examine(info: InstalledStack, deep: bool) -> list[DriftFinding]:
             found.append(finding("source_missing", name, info["contents"][subject], None, fix, True))
         elif kind in ("model", "dataset") and all(each["subject"] != subject for each in info["downloads"]):
             found.append(finding(f"{kind}_damaged", subject, "its link", None, "`gpurig apply`"))
-        elif kind == "settings" and name not in files.missing:
+        elif kind == "settings" and name not in files.missing + files.cut:
             found.append(finding("settings", name, "the inventory's settings", "older ones", "`gpurig apply`"))
     for check in info["checks"]:
         if check["status"] == "failed":
@@ -84,6 +88,8 @@ def _files(files: IntegrityReport, mend: str) -> Iterator[DriftFinding]:
     for subject, paths in groups(files.missing):
         breaks = any(not path.endswith(_NOT_LOADED) and not path.startswith(("man/", "share/man/")) for path in paths)
         yield finding("file_missing", subject, "present", _count(paths, "missing"), mend, breaks)
+    for subject, paths in [*groups(files.cut), *_grouped([("bytecode", path) for path in files.bytecode])]:
+        yield finding("file_damaged", subject, "whole", _count(paths, "empty or cut short"), mend, True)
     for subject, paths in groups(files.edited):
         is_binary = any(path.endswith(".so") or ".so." in path for path in paths)
         yield finding("file_edited", subject, "as installed", _count(paths, "edited"), undo, is_binary)

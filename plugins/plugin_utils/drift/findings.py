@@ -15,7 +15,8 @@ from ..config.values import Date, Listed, Text, one_of
 HOST_KINDS = ("driver", "driver_down", "glibc", "gpus", "disk", "group")
 STACK_KINDS = (
     *("package_added", "package_removed", "package_changed", "package_incomplete"),
-    *("file_edited", "file_added", "file_missing", "source_commit", "source_edited", "source_missing"),
+    *("file_edited", "file_added", "file_missing", "file_damaged", "stack_moved"),
+    *("source_commit", "source_edited", "source_missing"),
     *("model_damaged", "model_edited", "dataset_damaged", "dataset_edited"),
     *("stack_missing", "stack_changed", "stack_held", "stack_unfit", "settings", "check_failed"),
 )

@@ -71,6 +71,8 @@ class Examination:
         entry.update(lock=None, busy=busy, drift=[])
         if busy:
             return entry
+        if info is None and (origin := self.session.root_facts.get("moved_from")):
+            return {**entry, "drift": [finding("stack_moved", name, self.session.root, origin, _APPLY, True)]}
         if info is None:
             actual = "not installed" if self.session.has_runtime else f"no gpurig under {self.session.root}"
             return {**entry, "drift": [finding("stack_missing", name, "installed", actual, _APPLY, True)]}

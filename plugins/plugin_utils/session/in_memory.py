@@ -14,7 +14,7 @@ from ...module_utils.contract.requests import DriftRequest, Module
 from ...module_utils.contract.results import DriftLook
 from ...module_utils.generations import drift
 from ..transport import piped
-from ..transport.code_cache import HostCode
+from ..transport.code_cache import REQUIRE_WHOLE, HostCode
 from ..transport.remote import Remote, Shell
 from .session import Session
 
@@ -32,6 +32,7 @@ def end(**result):
 sys.modules["gpurig_host"] = types.ModuleType("gpurig_host")
 sys.modules["gpurig_host"].__path__ = [copy]
 try:
+    require_whole(copy.rpartition("/ansible_collections/")[0])
     adapter, drift = map(importlib.import_module, names)
 except Exception:
     for loaded in [each for each in sys.modules if each.startswith("gpurig_host")]:
@@ -46,7 +47,7 @@ adapter.respond(module, lambda context, result: drift.look(context, params))
 def program(arguments: Mapping[str, object], copy: str = "/nowhere") -> bytes:
     names = [copied_name(each.__name__) for each in (adapter, drift)]
     given = json.dumps([copy, names, {**arguments, "secrets": None}, _MARK])
-    return f"{piped.importer()}\nGIVEN = {given!r}\n{_PROGRAM}".encode()
+    return f"{piped.importer()}\nGIVEN = {given!r}\n{REQUIRE_WHOLE}{_PROGRAM}".encode()
 
 
 @dataclass(frozen=True)

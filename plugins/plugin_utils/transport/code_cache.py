@@ -25,13 +25,23 @@ from .remote import Shell
 _PLUGINS = Path(__file__).parents[2]
 _PACKAGE = "ansible_collections/gpurig/lab/plugins"
 _RESULT = "gpurig-result"
+# The copy is not synced, and after a power cut an empty module would still import.
+REQUIRE_WHOLE = """
+def require_whole(folder):
+    import json, os
+    with open(folder + "/sizes.json") as stream:
+        if any(os.stat(f"{folder}/{name}").st_size != size for name, size in json.load(stream).items()):
+            raise ImportError("the copy is cut short")
+"""
 # A module that is given no arguments in any other way reads them from its input, as when it is debugged.
 # A module makes many objects and little garbage.
 _CALL = f"""
 import gc, importlib, sys
 gc.set_threshold(200_000)
 sys.path.insert(0, sys.argv.pop(1))
+{REQUIRE_WHOLE}
 try:
+    require_whole(sys.path[0])
     main = importlib.import_module("{_PACKAGE.replace("/", ".")}.modules." + sys.argv.pop(1)).main
 except Exception:
     sys.stdin.buffer.read()
@@ -40,11 +50,13 @@ print("\\n{_RESULT}", flush=True)
 main()
 """
 _UNPACK = """
-import compileall, io, os, pathlib, shutil, sys, time, zipfile
+import compileall, io, json, os, pathlib, shutil, sys, time, zipfile
 target, part = pathlib.Path(sys.argv[1]), pathlib.Path(f"{sys.argv[1]}.{os.uname().nodename}.{os.getpid()}")
 try:
     zipfile.ZipFile(io.BytesIO(sys.stdin.buffer.read())).extractall(part)
     compileall.compile_dir(part, ddir=target, quiet=2)
+    sizes = {str(path.relative_to(part)): path.stat().st_size for path in part.rglob("*.py*")}
+    (part / "sizes.json").write_text(json.dumps(sizes))
     # Another apply may be running from the old copy, so the name must not stay empty for long.
     if target.exists():
         target.rename(f"{part}.old")

@@ -25,4 +25,7 @@ def test_modules_run_from_the_copy_alone_and_a_broken_copy_is_not_trusted(tmp_pa
 
     Path(code.module_utils, "contract/context.py").write_text("cut off (")
     assert code.call("run", arguments) is None
+    assert code.provide()
+    Path(code.module_utils, "generations/rollback.py").write_text("")
+    assert code.call("run", arguments) is None
     assert code.provide() and code.call("run", arguments)["runs"] == []
