@@ -34,7 +34,7 @@ class ActionModule(Action):
             return {"failed": True, "msg": str(error), "gpurig": unseen}
         found = {name: entry.pop("drift") for name, entry in report["stacks"].items() if "drift" in entry}
         examined = {"drift": report.pop("drift"), "stacks": found, "traits": work.traits, "groups": compared}
-        examined.update(busy=report["busy"], errors=report.pop("errors"))
+        examined.update(trees=work.trees, busy=report["busy"], errors=report.pop("errors"))
         return {"changed": False, "examined": examined, "notes": report.pop("notes"), "gpurig": {**about, **report}}
 
     def _compared(self, wishes: DriftSettings, groups: list[str]) -> list[str]:

@@ -6,10 +6,12 @@ import json
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from shlex import quote
+from typing import cast
 
 from ...module_utils.activation.sitehook import is_network
 from ...module_utils.base.errors import GpurigError, InputError
 from ...module_utils.base.files import digest, read_json
+from ...module_utils.contract.lock import Lock
 from ...module_utils.contract.records import Claim, HostRecord
 from ...module_utils.contract.requests import SHARED_ROOT, JoinRequest
 from ...module_utils.probe.facts import Facts
@@ -118,7 +120,10 @@ def _stands(store: LockStore, host: LockRequest, claim: Claim) -> bool:
     lock = read_json(store.path(claim["variant"])) or host.installed or {}
     inputs = lock.get("inputs", {})
     is_current = (inputs.get("stack"), inputs.get("trees")) == (store.loaded.digest, host.trees)
-    return is_current and lock.get("digest") == claim["lock"]
+    if not is_current or lock.get("digest") != claim["lock"]:
+        return False
+    # With a `path` source, it gives way to the lock that more hosts have.
+    return not host.trees or store.is_usual(cast(Lock, lock))
 
 
 def _adopt(store: LockStore, host: LockRequest, write: bool) -> ChosenLock | None:

@@ -42,6 +42,8 @@ class ExaminedHost(TypedDict):
     """Those in which it is compared."""
     traits: dict[str, str]
     """What the hosts of a group should have in common. Unknown ones are left out."""
+    trees: dict[str, str]
+    """For the trait of each stack with a `path` source, a fingerprint of its requirement files."""
 
 
 def finding(

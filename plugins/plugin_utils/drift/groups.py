@@ -23,6 +23,8 @@ def examine(name: str, hosts: Mapping[str, ExaminedHost]) -> list[DriftFinding]:
                 peers = having[usual]
                 expected = f"{usual}, as on {peers[0]}" + (f" and {len(peers) - 1} more" if peers[1:] else "")
                 fix = "`gpurig apply` to the whole group" if trait.startswith("stack ") else "ask the administrator"
+                if own["trees"].get(trait) != hosts[peers[0]]["trees"].get(trait):
+                    fix = f"give its `path` sources the requirement files that they have on {peers[0]}, then {fix}"
                 fix += "; if they are meant to differ, give them separate groups or set `gpurig_drift_groups`"
                 found.append(finding("group", f"{group}: {trait}", expected, value, fix))
     return found

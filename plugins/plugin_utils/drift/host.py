@@ -39,6 +39,7 @@ class Examination:
     deep: bool
     traits: dict[str, str] = field(default_factory=dict)
     """What the hosts of a group should have in common."""
+    trees: dict[str, str] = field(default_factory=dict)
     _misfits: list[str] = field(default_factory=list)
 
     def run(self) -> dict[str, Any]:
@@ -103,6 +104,8 @@ class Examination:
         except GpurigError:
             # The working tree is gone, which is a finding of its own.
             fingerprint = installed["inputs"]["trees"]
+        if fingerprint:
+            self.trees[f"stack {name}"] = fingerprint
         try:
             chosen = store.peek(LockRequest(host.name, self._hardware(), info["variant"], installed, fingerprint))
         except InputError:

@@ -7,10 +7,11 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
-from ...module_utils.base.errors import GpurigError, InputError
+from ...module_utils.base.errors import GpurigError, InputError, certain
 from ...module_utils.base.files import digest, read_json, write_file, write_json
 from ...module_utils.contract.lock import FORMAT, NO_LOCK, Lock
 from .. import planner
@@ -19,7 +20,7 @@ from ..planner.refused import Refused
 from ..stack.load import LoadedStack
 from ..transport.controller import Controller
 from ..transport.remote import MOVED
-from . import upgrading
+from . import shared_pins, upgrading
 from .shape import flaw
 from .sources import TreeCopier
 from .upgrading import Move
@@ -107,7 +108,7 @@ class LockStore:
             selection = found() if callable(found) else found
             if write and selection.is_new:
                 host.before_write()
-                selection = self._written(selection)
+                selection = self._written(selection, selection.lock if upgrade else None)
                 if upgrade:
                     write_json(self._journal, {upgrade: [*done, selection.lock["variant"]]})
             return selection
@@ -127,7 +128,7 @@ class LockStore:
             if not variant.startswith(renamed := _variant(new.plan, host)):
                 write_file(self.path(renamed), lock_text({**new.lock, "variant": renamed}))
             write_json(self._journal, {run: [*done, variant, renamed]})
-            written = self._written(new)
+            written = self._written(new, old.lock)
             return replace(written, is_new=written.is_new or old.is_new)
 
     @property
@@ -135,12 +136,16 @@ class LockStore:
         """The kinds of host that the last upgrade has served."""
         return self.controller.cache / "upgrades" / digest([str(self.folder), self.loaded.stack.name])
 
-    def _written(self, chosen: ChosenLock) -> ChosenLock:
+    def _written(self, chosen: ChosenLock, upgraded: Lock | None) -> ChosenLock:
+        """The twins of `upgraded` move too, since with their old pins they would outvote it."""
+        twins = self._twins(upgraded) if upgraded else {}
         moved: list[Move] = []
         with suppress(InputError):  # There was none, or an upgrade replaces a damaged one.
             moved = upgrading.moves(read_lock(chosen.path), chosen.lock)
         try:
             is_new = write_file(chosen.path, lock_text(chosen.lock))
+            for variant in twins:
+                write_file(self.path(variant), lock_text({**chosen.lock, "variant": variant}))
         except OSError as error:
             hint = "name a folder that you can write as `gpurig_lock_dir`"
             raise GpurigError(f"cannot write {chosen.path}", str(error.strerror), hint) from None
@@ -152,6 +157,16 @@ class LockStore:
         """The lock for `host`, or None where one would have to be made. It needs no network, and writes nothing."""
         found = self._find(host, self._read_all(), False)
         return None if callable(found) else found
+
+    def is_usual(self, lock: Lock) -> bool:
+        return shared_pins.usual([*self._twins(lock).values()] or [lock])["digest"] == lock["digest"]
+
+    def _twins(self, lock: Lock) -> dict[str, Lock]:
+        found = {}
+        for path in self.files() if lock["inputs"]["trees"] else ():
+            with suppress(InputError):  # An upgrade replaces a damaged one.
+                found[path.stem.partition("@")[2]] = read_lock(path)
+        return {variant: each for variant, each in found.items() if _are_twins(lock, each)}
 
     def _read_all(self, only: list[str] | None = None) -> dict[str, Lock]:
         paths = {path.stem.partition("@")[2]: path for path in self.files()}
@@ -180,22 +195,41 @@ class LockStore:
             # After `lock --upgrade`, a host that has outgrown its lock finds the new one among the others.
             for lock in sorted((own, *locks.values()), key=holds_unplanned_torch):
                 if self._is_current(host, lock) and (fit := self._fit(host, lock)):
-                    return ChosenLock(lock, self.path(lock["variant"]), fit, is_new=lock["variant"] not in locks)
+                    return self._chosen(host, lock, fit, locks)
             raise self._outgrown(host, own)
         plan = self._require_ok(host, self._plan(host, own, NOTHING_LEARNT))
         alike = [lock for lock in locks.values() if self._is_alike(host, lock, own, plan)]
-        for lock in sorted(alike, key=holds_unplanned_torch):
+        kin = [lock for lock in locks.values() if self._is_akin(host, lock, own)]
+        for lock in sorted((*alike, *kin), key=holds_unplanned_torch):
             if self._is_current(host, lock) and (fit := self._fit(host, lock)):
-                return ChosenLock(lock, self.path(lock["variant"]), fit, is_new=False)
+                variant = lock["variant"] if lock in alike else self._free_variant(host, locks, fit)
+                return self._chosen(host, {**lock, "variant": variant}, fit, locks)
         stale = [lock for lock in alike if not self._is_current(host, lock)]
         previous = own or min(stale, key=lambda lock: not lock["plan"]["torch"], default=None)
+        if kin:
+            previous = shared_pins.with_pins_of(previous or kin[0], kin)
+        return lambda: self._make(host, partial(self._free_variant, host, locks), previous)
 
-        def variant_of(plan: Plan) -> str:
-            stem = _variant(plan, host)
-            taken = stem in locks and self._is_current(host, locks[stem])
-            return f"{stem}+{digest([plan.build(), plan.capabilities], 6)}" if taken else stem
+    def _free_variant(self, host: LockRequest, locks: dict[str, Lock], plan: Plan) -> str:
+        stem = _variant(plan, host)
+        taken = stem in locks and self._is_current(host, locks[stem])
+        return f"{stem}+{digest([plan.build(), plan.capabilities], 6)}" if taken else stem
 
-        return lambda: self._make(host, variant_of, previous)
+    def _chosen(self, host: LockRequest, lock: Lock, fit: Plan, locks: dict[str, Lock]) -> ChosenLock:
+        """`lock`, or in its place a copy of the one that other hosts with the same working trees have."""
+        variant = lock["variant"]
+        twins = [each for each in locks.values() if _are_twins(lock, each) and self._fit(host, each)]
+        if twins and (usual := shared_pins.usual(twins))["digest"] != lock["digest"]:
+            lock, fit = {**usual, "variant": variant}, certain(self._fit(host, usual))
+        return ChosenLock(lock, self.path(variant), fit, is_new=locks.get(variant) != lock)
+
+    def _is_akin(self, host: LockRequest, lock: Lock, own: Lock | None) -> bool:
+        """Whether it is for the stack as it is, and this kind of host, whatever the working trees."""
+        if not host.trees or lock["inputs"]["stack"] != self.loaded.digest:
+            return False
+        locked = Plan.model_validate(lock["plan"])
+        informed = self._plan(host, own, locked.learnt)
+        return isinstance(informed, Plan) and _kind(informed) == _kind(locked)
 
     def _is_alike(self, host: LockRequest, lock: Lock, own: Lock | None, plan: Plan) -> bool:
         """Whether it is for this kind of host. `plan` knows only the stack, and the lock may know more."""
@@ -245,13 +279,23 @@ def _choices(plan: Plan) -> dict[str, object]:
     return {key: value for key, value in plan.build().items() if key != "constraints"}
 
 
-def _variant(plan: Plan, host: LockRequest) -> str:
+def _are_twins(one: Lock, other: Lock) -> bool:
+    """Whether they are for the same stack, working trees and kind of host."""
+    if not one["inputs"]["trees"] or any(one["inputs"][key] != other["inputs"][key] for key in ("stack", "trees")):
+        return False
+    first, second = (Plan.model_validate(each["plan"]) for each in (one, other))
+    return (_kind(first), first.capabilities) == (_kind(second), second.capabilities)
+
+
+def _kind(plan: Plan) -> str:
     parts = [plan.torch.cuda if plan.torch else "", f"glibc{plan.platform.glibc}", plan.platform.arch]
     if plan.torch and not plan.capabilities:
         parts.append("nogpu")
     if plan.flash_attn:
         parts.append("sm" + "_".join(re.findall(r"\d+", plan.flash_attn.archs)))
-    if host.trees:
-        # A working tree's requirements are that host's alone.
-        parts.append(re.sub(r"[^\w.-]", "_", host.name))
     return "-".join(filter(None, parts))
+
+
+def _variant(plan: Plan, host: LockRequest) -> str:
+    # A working tree's requirements may be that host's alone.
+    return "-".join([_kind(plan), re.sub(r"[^\w.-]", "_", host.name)]) if host.trees else _kind(plan)

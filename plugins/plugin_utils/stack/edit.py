@@ -50,7 +50,7 @@ def with_package(text: str, requirement: str, key: str = "packages") -> str:
     start, end = node.start_mark.index, node.end_mark.index
     if not items:
         return splice(start, end, f"{'' if end > start else ' '}[{word}]")
-    if isinstance(node, yaml.ScalarNode):
+    if not isinstance(node, yaml.SequenceNode):
         return splice(start, end, f"[{_written(node.value)}, {word}]")
     last = items[-1].end_mark.index
     if node.flow_style:

@@ -113,7 +113,7 @@ class PackageEdit:
         parent = _parsed(text).extends
         is_inherited = parent and name in _names(load_stack(parent, [self.path.parent]).stack)
         text = without_package(text, name)
-        is_left_out = name in map(canonicalize_name, _parsed(text).without)
+        is_left_out = any(canonicalize_name(each) == name for each in _parsed(text).without)
         return with_package(text, name, "without") if is_inherited and not is_left_out else text
 
     def _not_listed(self, stack: Stack, name: str) -> InputError:

@@ -116,7 +116,8 @@ def test_a_disk_is_as_full_as_df_says(keys, used, expected):
 
 def fleet(*drivers):
     traits = ({"driver": driver} if driver else {} for driver in drivers)
-    return {f"n{n}": {"groups": ["lab"], "traits": each, "drift": [], "stacks": {}} for n, each in enumerate(traits)}
+    alike = {"groups": ["lab"], "drift": [], "stacks": {}, "trees": {}}
+    return {f"n{n}": {**alike, "traits": each} for n, each in enumerate(traits)}
 
 
 @pytest.mark.parametrize(
@@ -125,6 +126,14 @@ def fleet(*drivers):
 def test_hosts_outside_the_majority_of_their_group(drivers, odd):
     hosts = fleet(*drivers) | {"stranger": {"groups": ["other"], "traits": {"driver": "z"}}}
     assert "".join(name[1] for name in hosts if groups.examine(name, hosts)) == odd
+
+
+def test_an_apply_is_not_advised_alone_where_working_trees_differ():
+    hosts = fleet("a", "a", "a", "a")
+    for host, (lock, trees) in zip(hosts.values(), ["1x", "1x", "2x", "3y"], strict=True):
+        host.update(traits={"stack s": lock}, trees={"stack s": trees})
+    assert groups.examine("n2", hosts)[0]["fix"].startswith("`gpurig apply` to the whole group")
+    assert groups.examine("n3", hosts)[0]["fix"].startswith("give its `path` sources the requirement files")
 
 
 def test_acknowledgements_hold_through_their_day_and_only_for_what_they_name():
