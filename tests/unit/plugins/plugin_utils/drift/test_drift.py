@@ -167,7 +167,7 @@ def test_a_bad_acknowledgement_is_refused(wrong, message):
 def test_busy_ends_with_the_apply(tmp_path):
     context = generation(tmp_path, "0001", {})
     session = SimpleNamespace(probed={"hostname": "node"}, root=str(tmp_path), host=SimpleNamespace(name="node"))
-    note = tmp_path / "hosts/applying/run.json"
+    note, claim = tmp_path / "hosts/applying/run.json", {"lock": "0" * 16, "variant": "any"}
 
     def state(builds=()):
         seen = {
@@ -185,7 +185,7 @@ def test_busy_ends_with_the_apply(tmp_path):
     assert state() == (None, {})
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as playbook:
         by = {**markers.applier(), "process": mutex.process_identity(playbook.pid)}
-        write_json(note, {"name": "node", "hostname": socket.gethostname(), "stacks": {"train": {}}, "by": by})
+        write_json(note, {"name": "node", "hostname": socket.gethostname(), "stacks": {"train": claim}, "by": by})
         os.utime(note, (1, 1))
         assert set(state()[1]) == {"train"}
         playbook.kill()
