@@ -92,7 +92,7 @@ def read_json(path: Path) -> dict[str, Any] | None:
     """The object in `path`, or None where the file is missing or damaged."""
     try:
         value = json.loads(path.read_bytes())
-    except (FileNotFoundError, NotADirectoryError, ValueError):
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError, ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) else None
 

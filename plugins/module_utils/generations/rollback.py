@@ -45,7 +45,10 @@ def _differences(now: Generation | None, other: Generation) -> list[str]:
     """What a switch to `other` would change."""
     if not now or not now.lock or not other.lock:
         return []
-    before, after = units.contents(now.lock), units.contents(other.lock)
+    try:
+        before, after = units.contents(now.lock), units.contents(other.lock)
+    except (KeyError, TypeError, AttributeError):
+        return ["not known, since the record of a lock is damaged"]
     moved = [each for each in sorted({*before, *after}) if before.get(each) != after.get(each)]
     lines = [f"{each}: {before.get(each, 'none')} -> {after.get(each, 'none')}" for each in moved]
     return lines + [f"its {key}" for key in ("env", "checks") if now.lock.get(key) != other.lock.get(key)]

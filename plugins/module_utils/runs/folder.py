@@ -14,8 +14,8 @@ from ..base import process_tree
 from ..base.errors import GpurigError
 from ..base.jobs import Job
 from ..base.root_paths import Root
-from ..contract.runs import RunRecord, RunState
-from . import checkpoints
+from ..contract.runs import PublicRecord, RunRecord, RunState
+from . import checkpoints, stored
 
 LIVE = ("queued", "starting", "running")
 _PER_ATTEMPT = ("log", "command.sh", "metrics.jsonl", "sources.json", "diffs", "ray.log", "ray-logs")
@@ -40,7 +40,8 @@ class RunFolder:
     @classmethod
     def all(cls, root: Root) -> list[RunFolder]:
         """Oldest first."""
-        records = {folder: folder.record for folder in (cls(path.parent) for path in root.runs.glob("*/run.json"))}
+        folders = [cls(path.parent) for path in root.runs.glob("*/run.json") if stored.is_listed(path)]
+        records = {folder: folder.record for folder in folders}
         return sorted((each for each in records if records[each]), key=lambda each: records[each]["started"])
 
     @classmethod
@@ -69,11 +70,13 @@ class RunFolder:
     def job(self) -> Job[RunRecord]:
         """The supervisor."""
         own = self.path / ".gpurig"
-        return Job(own / "supervisor", own / "code", own / "supervisor.log", self.path / "run.json", own / "stop")
+        return Job(
+            own / "supervisor", own / "code", own / "supervisor.log", self.path / "run.json", own / "stop", PublicRecord
+        )
 
     @property
     def record(self) -> RunRecord:
-        return self.job.status()
+        return stored.whole(self.job.status())
 
     def end(self, state: RunState, detail: str, error: GpurigError | None = None) -> None:
         failure = error.as_dict() if error else None

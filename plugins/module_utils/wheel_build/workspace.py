@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import statistics
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
+from typing import TypedDict
 
 from ..base import files, mutex, process_tree
 from ..base.jobs import Job
+from ..base.records import read_listed
 from ..base.root_paths import Root
 from ..contract.builds import BuildProgress, BuildStatus, FinishedUnit, UnfinishedBuild
 from .launcher import FOLDER_VARIABLE
 from .store import checked_key
+
+
+class _Count(TypedDict):
+    units: int
 
 
 @dataclass(frozen=True)
@@ -34,7 +40,7 @@ class Workspace:
             self.root.mutex(f"build-{self.key}"),
             self.root.log("builds", f"{self.key}.log"),
         )
-        return Job(held, folder / "code", log, folder / "status.json", folder / "cancel")
+        return Job(held, folder / "code", log, folder / "status.json", folder / "cancel", BuildStatus)
 
     @property
     def start_mutex(self) -> Path:
@@ -51,13 +57,13 @@ class Workspace:
 
     def finished_units(self) -> list[FinishedUnit]:
         with contextlib.suppress(FileNotFoundError):
-            return cast("list[FinishedUnit]", [*filter(None, map(files.read_json, self.folder.glob("objects/*.json")))])
+            return [unit for path in self.folder.glob("objects/*.json") if (unit := read_listed(path, FinishedUnit))]
         return []
 
     def progress(self) -> BuildProgress:
         finished, status = self.finished_units(), self.job.status()
         jobs = status.get("jobs")
-        declared = (files.read_json(self.folder / "count.json") or {}).get("units")
+        declared = count["units"] if (count := read_listed(self.folder / "count.json", _Count)) else None
         total = max(declared, len(finished)) if declared else None
         left = None
         if total and jobs:
@@ -118,7 +124,9 @@ def seconds_left(finished: list[float], running: list[float], total: int, jobs: 
 
 
 def _workspaces(root: Root) -> list[Workspace]:
-    return [Workspace(root, path.parent.name) for path in sorted(root.cache("builds").glob("*/status.json"))]
+    paths = sorted(root.cache("builds").glob("*/status.json"))
+    # One whose status is only damaged stays in the list, since it may be compiling.
+    return [Workspace(root, path.parent.name) for path in paths if path.is_file() and os.access(path, os.R_OK)]
 
 
 def jobs(root: Root) -> list[UnfinishedBuild]:

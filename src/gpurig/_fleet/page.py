@@ -122,6 +122,7 @@ def render(report: summary.FleetReport) -> str:
         ),
         zone=f"UTC{datetime.datetime.fromisoformat(report['checked_at']).isoformat()[-6:]}",
         stale_seconds=summary.STALE_SECONDS,
+        skew_seconds=summary.SKEW_SECONDS,
         style=(_HERE / "page.css").read_text(encoding="utf-8"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -11,6 +11,7 @@ from .._results import HostResult, Result, StackResult, exit_code, is_switched_o
 
 # A day, and some room for a run that takes longer than the one before.
 STALE_SECONDS = 26 * 3600
+SKEW_SECONDS = 300
 NIGHTS = 30
 MAX_RECORDS = 120
 
@@ -39,14 +40,16 @@ class FleetReport(Result):
 
 
 def age_seconds(time: str, now: datetime.datetime) -> int:
-    return max(0, int((now - datetime.datetime.fromisoformat(time)).total_seconds()))
+    """Negative for a time in the future, where a clock is wrong by more than clocks usually differ."""
+    age = int((now - datetime.datetime.fromisoformat(time)).total_seconds())
+    return 0 if -SKEW_SECONDS <= age < 0 else age
 
 
 def ago(seconds: int) -> str:
     """page.js says it the same way."""
     for unit, size, least in (("day", 86400, 2), ("hour", 3600, 1), ("minute", 60, 1)):
-        if (count := seconds // size) >= least:
-            return f"{count} {unit}{'s' * (count != 1)} ago"
+        if (count := abs(seconds) // size) >= least:
+            return f"{count} {unit}{'s' * (count != 1)} {'ago' if seconds > 0 else 'in the future'}"
     return "just now"
 
 
@@ -88,7 +91,7 @@ def summarise(records: Sequence[Night], now: datetime.datetime) -> FleetReport:
         "hosts": good["hosts"],
         "checked_at": good["time"],
         "age_seconds": age,
-        "stale": age > STALE_SECONDS,
+        "stale": not 0 <= age <= STALE_SECONDS,
         "error": last["error"],
         "open": last["open"],
         "changes": Changes(
@@ -103,4 +106,6 @@ def report_code(report: FleetReport) -> int:
     if report["stale"] or report["error"]:
         return 1
     unseen = (each["host"] for each in report["open"] if not (each["confirmed"] or each["acknowledged"]))
-    return exit_code(report) or 3 * any(not (name and is_switched_off(report["hosts"][name])) for name in unseen)
+    return exit_code(report) or 3 * any(
+        not (name and name in report["hosts"] and is_switched_off(report["hosts"][name])) for name in unseen
+    )
