@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
-from ..module_utils.base.errors import InputError
+from pathlib import Path
+
+from ..module_utils.base.errors import GpurigError, InputError
 from ..module_utils.contract.requests import CLEAN, CleaningRequest
 from ..module_utils.contract.results import CleanReport
 from ..plugin_utils.ansible_glue.action import Action
+from ..plugin_utils.offline import controller_cache
+from ..plugin_utils.transport.controller import default_cache
 
 _NAMES = {"type": "list", "elements": "str"}
 
@@ -28,7 +32,7 @@ class ActionModule(Action):
         stacks = given.pop("stacks")
         if not self.session.has_runtime:
             nothing = CleanReport(bytes=0, items=[], kept=[], freed=given["state"] == "freed")
-            return {"changed": False, "survey": None, "gpurig": {"clean": nothing}}
+            return {"changed": False, "survey": None} if given["state"] == "surveyed" else self._report(nothing, [])
         surveys = {name: each["survey"] for name, each in given["surveys"].items() if each.get("survey")}
         root = surveys.get(self.host.name, {}).get("root")
         group = sorted(name for name, survey in surveys.items() if survey["root"] == root) or [self.host.name]
@@ -44,4 +48,25 @@ class ActionModule(Action):
         result = self.session.ask(CLEAN, request)
         if given["state"] == "surveyed":
             return {**result}
-        return {**result, "gpurig": {"clean": result["clean"], **({"shares_root_with": others} if others else {})}}
+        return {**result, **self._report(result["clean"], others)}
+
+    def _report(self, outcome: CleanReport, others: list[str]) -> dict[str, object]:
+        """With the controller's own caches, which the play's first host reports."""
+        caches = [Path(self.session.root, "cache/controller")] if self.host.is_local else []
+        if next(iter(self.arguments["surveys"]), self.host.name) == self.host.name:
+            caches.append(default_cache())
+        frees = self.arguments["state"] == "freed" and not self.check_mode
+        for cache in {path.resolve(): path for path in caches}.values():
+            try:
+                more = controller_cache.clean(cache, self.arguments["only"], frees=frees)
+            except OSError as error:
+                raise GpurigError(f"cannot clean {cache} on the controller", str(error)) from None
+            outcome["bytes"] += more["bytes"]
+            outcome["items"] += more["items"]
+            outcome["kept"] += more["kept"]
+        report = {"clean": outcome, **({"shares_root_with": others} if others else {})}
+        return {
+            "changed": self.arguments["state"] == "freed" and bool(outcome["items"]),
+            "clean": outcome,
+            "gpurig": report,
+        }

@@ -8,6 +8,7 @@ short_description: Free old generations, caches and build folders
 version_added: 0.1.0
 description:
   - Keeps the current generation and the one before, any in use or with edits, and all that is not gpurig's.
+  - Also frees revisions of models that nothing uses, and the controller's downloads for offline hosts.
 author: The gpurig contributors (!UNKNOWN)
 extends_documentation_fragment: [gpurig.lab.attributes, gpurig.lab.host]
 attributes:

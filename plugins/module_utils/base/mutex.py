@@ -8,12 +8,14 @@ from __future__ import annotations
 import contextlib
 import os
 import socket
+import stat
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from .errors import GpurigError
 from .heartbeat import touching
+from .ownership import in_the_way
 from .process_tree import process_identity
 
 _HEARTBEAT_SECONDS = 10
@@ -52,12 +54,23 @@ def _take(path: Path, identity: str) -> bool:
     return True
 
 
+def _dead(path: Path) -> bool:
+    """Whether a mutex is there whose holder has died. Refuses a person's file, folder or link of that name."""
+    try:
+        if not stat.S_ISLNK(path.lstat().st_mode) or "/" in (identity := os.readlink(path)) or path.exists():
+            raise in_the_way(path)
+        # Its holder may have ended well just now, and another taken it.
+        return holder(path) is None and os.readlink(path) == identity
+    except FileNotFoundError:
+        return False
+
+
 def _break(path: Path, identity: str) -> None:
     """Remove a dead holder's mutex. A second mutex keeps two waiters from removing each other's fresh one."""
     guard = path.with_name(path.name + ".break")
     if _take(guard, identity):
         try:
-            if os.path.lexists(path) and holder(path) is None:
+            if _dead(path):
                 path.unlink()
         finally:
             guard.unlink(missing_ok=True)

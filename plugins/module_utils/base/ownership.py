@@ -7,6 +7,7 @@ leaves nothing unrecorded. A copy under another name has no record, and belongs 
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from .errors import GpurigError
@@ -54,3 +55,31 @@ def link_on_way(top: Path, path: Path) -> Path | None:
     """The first link among `top` and the folders between it and `path`."""
     folders = (top / each for each in reversed(path.relative_to(top).parents))
     return next(filter(Path.is_symlink, folders), None)
+
+
+def foreign_in(folder: Path, is_known: Callable[[str], object]) -> str | None:
+    """The first file or link in `folder` that `is_known` does not accept by its relative path. No link is followed.
+
+    It is "." if `folder` is itself no real folder. What cannot be read counts as foreign.
+    """
+    if folder.is_symlink():
+        return "."
+    waiting = [""]
+    while waiting:
+        here = waiting.pop()
+        try:
+            with os.scandir(folder / here) as listed:
+                entries = sorted((here + entry.name, entry.is_dir(follow_symlinks=False)) for entry in listed)
+        except OSError:
+            return here or "."
+        for path, is_folder in entries:
+            if is_folder:
+                waiting.append(path + "/")
+            elif not is_known(path):
+                return path
+    return None
+
+
+def is_bytecode(path: str) -> bool:
+    """Python makes it again from its source."""
+    return path.endswith(".pyc") and os.path.basename(os.path.dirname(path)) == "__pycache__"

@@ -8,17 +8,18 @@ from collections.abc import Iterator
 from ..base import mutex
 from ..contract.context import Context
 from ..contract.results import CleanReport
-from . import caches, environments, leftovers
+from . import caches, environments, leftovers, models
 from .plan import CleanPlan, CleanRequest
 from .usage import Usage, report
 
 __all__ = ["CleanRequest", "clean", "report"]
 
 _INSTALLING = ("prefix-", "stack-", "conda-cache", "source-", "start-", "wheel-")
+_DOWNLOADING = ("model-", "download-")
 
 
-def _installer(context: Context) -> str | None:
-    mutexes = (path for path in context.root.mutex("").glob("*") if path.name.startswith(_INSTALLING))
+def _holder(context: Context, kinds: tuple[str, ...]) -> str | None:
+    mutexes = (path for path in context.root.mutex("").glob("*") if path.name.startswith(kinds))
     return next(filter(None, map(mutex.holder, mutexes)), None)
 
 
@@ -31,16 +32,17 @@ def _alone(context: Context) -> Iterator[None]:
 
 def clean(context: Context, request: CleanRequest) -> CleanReport:
     """In check mode, it only reports."""
-    plan = CleanPlan(request)
+    plan = CleanPlan(request, context.root.path)
     with _alone(context):
         usage = Usage(context.root, request.reports, request.assume_ended_days)
         if request.shared:
-            installer = _installer(context)
+            installer = _holder(context, _INSTALLING)
             locks = environments.review(context, usage, plan, installer)
+            models.review(context.root, usage, locks, plan, _holder(context, _DOWNLOADING))
             if installer:
                 plan.keep("cache", context.root.cache(), f"{installer} is installing or checking")
             else:
-                caches.review(context, locks, plan)
+                caches.review(context, usage, locks, plan)
                 leftovers.review_unfinished(context.root, usage, plan)
             leftovers.review_users_caches(context.root, plan)
         leftovers.review_jit(context, usage, plan)

@@ -3,57 +3,39 @@
 from __future__ import annotations
 
 import calendar
-import os
+import json
 import time
 from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 
 from .. import wheel_build
 from ..activation import sitehook
-from ..base import dists, mutex
+from ..base import mutex, ownership
 from ..base.errors import GpurigError
 from ..base.files import digest, read_json
-from ..base.root_paths import STATE_FOLDER, Root, state_folder
-from ..contract import manifests
+from ..base.root_paths import Root, state_folder
+from ..contract import download_items
 from ..contract.context import Context
 from ..contract.lock import NO_LOCK, Lock
-from ..generations import checkouts, integrity, rollback
+from ..generations import checkouts, edits, rollback
 from ..generations.lifecycle import Generation, current
 from ..root_state import host_records, offline_inbox, rollback_holds, running_applies
-from .plan import CleanPlan
-from .usage import Usage, prefixes
+from . import checkout_work, generation_work
+from .plan import BEHIND_LINK, CleanPlan
+from .usage import Usage, places, prefixes
 
 _PER_STACK = ("generations", "src", "logs")
 
 
-def _made_by_installers(prefix: Path) -> set[str]:
-    """A step that failed has files that only the installers' own records know."""
-    known = {path for manifest in manifests.read_all(prefix).values() for path in manifest.files}
-    for path in prefix.glob("conda-meta/*.json"):
-        known.update([f"conda-meta/{path.name}", *(read_json(path) or {}).get("files", ())])
-    for site in {path.resolve() for path in prefix.glob("lib/python3.*/site-packages")}:
-        known.update(path for dist in dists.all_dists(site) for path in dist.files(prefix))
-    return known | {"conda-meta/history", ".lock"}
+@dataclass(frozen=True)
+class Locks:
+    """Those of the generations that were found. They also show which downloads gpurig has made."""
 
-
-def foreign_file(prefix: Path) -> str | None:
-    """A file that gpurig did not put into the prefix. Links inside it and bytecode are worth nothing alone."""
-    known = _made_by_installers(prefix)
-    for parent, folders, names in os.walk(prefix):
-        here = os.path.relpath(parent, prefix)
-        skipped = (STATE_FOLDER,) if here == "." else ("__pycache__",)
-        folders[:] = [name for name in folders if name not in skipped and not (here == "." and name[:8] == ".unpack-")]
-        for path in (os.path.normpath(f"{here}/{name}") for name in names):
-            if path not in known and not path.endswith(".pyc") and not os.path.islink(f"{prefix}/{path}"):
-                return path
-    return None
-
-
-def _peoples_work(generation: Generation) -> str | None:
-    if edits := integrity.examine(generation.prefix, generation.lock).edits:
-        return f"it holds someone's changes: {edits[0]}"
-    path = foreign_file(generation.prefix)
-    return path and f"it holds a file that gpurig did not put there: {path}"
+    staying: list[Lock]
+    going: list[Lock]
+    are_whole: bool = True
+    """False if a generation stays whose lock cannot be read."""
 
 
 def _by_rank(root: Root, stack: str) -> dict[str, str]:
@@ -72,7 +54,10 @@ def _by_rank(root: Root, stack: str) -> dict[str, str]:
     if before := rollback.earlier(root, stack):
         reasons[before.prefix.name] = "a rollback goes back to it"
     if now:
-        reasons[now.record.get("previous") or ""] = "it is the one before the current"
+        previous = Generation(now.prefix.with_name(now.record.get("previous") or now.prefix.name))
+        # A repair has built the same lock again, so nobody goes back to the generation that it left.
+        if previous.digest != now.digest or not edits.saved_from(root, previous.prefix):
+            reasons[previous.prefix.name] = "it is the one before the current"
         reasons[now.prefix.name] = "it is current"
     return reasons
 
@@ -104,40 +89,68 @@ def _reason_to_keep(context: Context, usage: Usage, generation: Generation, inst
         return "an extension is being built in it"
     if prefix.parent.name == "toolchains" and (installer or building):
         return "an extension may be built with it now"
-    return _peoples_work(generation)
+    return generation_work.find(root, generation)
 
 
 def _python_of(root: Root, key: str) -> str | None:
     return (read_json(root.cache("builds", key, "status.json")) or {}).get("python")
 
 
-def review(context: Context, usage: Usage, plan: CleanPlan, installer: str | None) -> list[Lock]:
-    """Returns the locks whose downloads must stay."""
+def _models(root: Root, lock: Lock) -> set[Path]:
+    return {item.folder for item in download_items.of(lock, root, download_items.MODEL) if not item.own_path}
+
+
+def review(context: Context, usage: Usage, plan: CleanPlan, installer: str | None) -> Locks:
     root, wanted = context.root, plan.request.stacks
     plan.finish_earlier(root.path / "toolchains", *(each for top in _PER_STACK for each in root.path.glob(f"{top}/*")))
     ranks = {folder.name: _by_rank(root, folder.name) for folder in root.path.glob("generations/*")}
+    claimed = {claim["lock"] for host in host_records.hosts(root) for claim in host["stacks"].values()}
+    direct = {place.resolve() for place in places(root) if not ownership.link_on_way(root.path, place / "bin")}
     staying: list[Generation] = []
     going: list[Generation] = []
     for generation in map(Generation, prefixes(root)):
         prefix, stack = generation.prefix, generation.prefix.parent.name
-        kind = "generation" if stack in ranks else "toolchain"
-        if (wanted is not None and stack not in wanted) or not state_folder(prefix).is_dir():
+        if not state_folder(prefix).is_dir():
+            continue
+        if wanted is not None and stack not in wanted:
             staying.append(generation)
-        elif reason := ranks.get(stack, {}).get(prefix.name) or _reason_to_keep(context, usage, generation, installer):
-            plan.keep(kind, prefix, reason)
+        elif reason := (
+            ranks.get(stack, {}).get(prefix.name)
+            or (prefix not in direct and BEHIND_LINK)
+            or _reason_to_keep(context, usage, generation, installer)
+        ):
+            plan.keep("toolchain" if stack == "toolchains" else "generation", prefix, reason)
             staying.append(generation)
         else:
             (going if plan.allows(prefix) else staying).append(generation)
+    in_use = {folder for each in staying if (lock := each.lock) for folder in _models(root, lock)}
+    for generation in [each for each in going if each.digest in claimed]:
+        if any(map(Path.exists, _models(root, generation.lock or NO_LOCK) - in_use)):
+            plan.keep("generation", generation.prefix, "the next apply goes on with it, and with its models")
+            going.remove(generation)
+            staying.append(generation)
     locks = [lock for each in staying if (lock := each.lock)]
-    # Only its generation shows that a checkout is gpurig's, so the checkout goes first.
-    _review_checkouts(context, usage, plan, going, locks)
+    are_whole = all(each.lock for each in staying if each.prefix.parent.name != "toolchains")
+    if are_whole:
+        _review_checkouts(context, usage, plan, going, locks)
     for generation in going:
         _free(root, plan, generation)
     if (root.path / offline_inbox.FOLDER).is_dir():
         # An offline host keeps what it was sent for the lock that it is still meant to get.
-        claimed = {claim["lock"] for host in host_records.hosts(root) for claim in host["stacks"].values()}
         locks += [lock for each in going if (lock := each.lock) and lock["digest"] in claimed]
-    return locks
+    return Locks(locks, [lock for each in going if (lock := each.lock)], are_whole)
+
+
+def _logs(root: Root, generation: Generation) -> list[Path]:
+    """Its folder of logs; or where that holds more, the logs alone."""
+    prefix, lock = generation.prefix, generation.lock or NO_LOCK
+    names = {"install", *(f"dataset-{entry['name']}" for entry in lock.get("datasets", ()))}
+    for path in state_folder(prefix).glob("checks/*.json"):
+        names.update((read_json(path) or {}).get("results", ()))
+    folder, files = root.log(prefix.parent.name, prefix.name), {f"{name}.log" for name in names}
+    if ownership.foreign_in(folder, lambda path: path.rpartition("/")[2] in files) is None:
+        return [folder]
+    return [] if folder.is_symlink() else [folder / name for name in sorted(files) if not (folder / name).is_symlink()]
 
 
 def _free(root: Root, plan: CleanPlan, generation: Generation) -> None:
@@ -146,44 +159,24 @@ def _free(root: Root, plan: CleanPlan, generation: Generation) -> None:
         plan.free("toolchain", prefix, "compilers for an interpreter that gpurig did not install")
         return
     detail = f"current from {record['switched']}" if record.get("switched") else "a candidate that was never current"
-    plan.free("generation", prefix, detail, [prefix, root.log(prefix.parent.name, prefix.name)])
+    if saved := edits.saved_from(root, prefix):
+        detail += f"; its edits stay in {saved[-1]}"
+    plan.free("generation", prefix, detail, [*_logs(root, generation), prefix])
 
 
 def _review_checkouts(
     context: Context, usage: Usage, plan: CleanPlan, going: Collection[Generation], kept: Collection[Lock]
 ) -> None:
+    """Only its generation shows that a checkout is gpurig's."""
     seen = {each.folder for lock in kept for each in checkouts.present(context.at(context.prefix, lock))}
+    named = json.dumps(list(kept))
     for generation in (each for each in going if each.lock):
         for checkout in checkouts.present(context.at(generation.prefix, generation.lock or NO_LOCK)):
             if checkout.folder in seen:
                 continue
             seen.add(checkout.folder)
-            user = usage.process_in(checkout.folder)
-            if reason := f"{user} uses it" if user else _work_in(checkout):
+            user = usage.process_in(checkout.folder) or (checkout.folder.name in named and "a stack")
+            if reason := f"{user} uses it" if user else checkout_work.find(checkout):
                 plan.keep("checkout", checkout.folder, reason)
             else:
                 plan.free("checkout", checkout.folder, "no generation that stays uses it")
-
-
-def _work_in(checkout: checkouts.Checkout) -> str | None:
-    """Ignored files count too: that is where people's checkpoints and W&B folders are."""
-    status = ("status", "--porcelain", "--ignored", "--untracked-files=all")
-    questions = [
-        status,
-        ("submodule", "--quiet", "foreach", "--recursive", "git --no-optional-locks " + " ".join(status)),
-    ]
-    if not checkout.entry["submodules"]:
-        questions.pop()
-    questions += [("for-each-ref", "refs/heads", "refs/stash"), ("log", "--walk-reflogs", "--format=%H", "HEAD")]
-    answers = [checkout._git(*question) for question in questions]
-    if any(answer.returncode for answer in answers):
-        return "git cannot tell whether someone has worked in it"
-    *listed, branches, visited = (os.fsdecode(answer.stdout).splitlines() for answer in answers)
-    if branches or checkout.head != checkout.base or set(visited) - {checkout.entry["commit"], checkout.base}:
-        return "it has commits, branches or a stash of someone's"
-    changed = (line for lines in listed for line in lines if line[:2] not in ("??", "!!") or not _is_product(line))
-    return next((f"someone has edited or added {line[3:]}" for line in changed), None)
-
-
-def _is_product(line: str) -> bool:
-    return "__pycache__/" in line or ".egg-info/" in line

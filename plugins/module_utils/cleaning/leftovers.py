@@ -9,20 +9,24 @@ import time
 from pathlib import Path
 
 from ..activation import activate, sitehook
-from ..base import mutex
+from ..base import mutex, own_code, ownership
+from ..base.files import read_json
 from ..base.root_paths import Root
 from ..contract.context import Context
 from ..root_state import host_records, offline_inbox, running_applies
 from ..wheel_build.workspace import Workspace
-from .plan import CleanPlan, is_aside, statuses
+from .plan import NOT_MADE, CleanPlan, is_aside, statuses
 from .usage import Usage
 
-# ROOT/tmp is also the TMPDIR of people's jobs, so only the names of gpurig's own scratch folders may go.
-_SCRATCH = re.compile(
-    r"(admit|bytecode|candidate|check|conda|locate|offer|repair|source|step|uv)-[0-9a-f]{8}|[0-9a-f]{12}\.whl"
-    r"|meter-[0-9a-f]{12}(-ahead)?"
+# ROOT/tmp is also the TMPDIR of people's jobs. These are the names that gpurig has used there without a record.
+_UNRECORDED = re.compile(
+    r"(admit|bytecode|candidate|check|conda|locate|offer|repair|source|step|uv)-[0-9a-f]{8}|download-[0-9a-f]{12}"
+    r"|[0-9a-f]{12}\.whl"
 )
-_PART = ".*.????????.part"
+_OWN_CODE = (f"{own_code.PACKAGE}/__init__.py", f"code/{own_code.PACKAGE}/__init__.py")
+# Where scratch folders are made, and folders are built that then get their name.
+_WORKPLACES = ("tmp", "src/*", "cache/uv", "wheels/*")
+_OF_A_BUILD = {"source", "dist", "tmp", "code", "bin", "objects", "status.json", "count.json", "cancel", "reported"}
 # A check on another host of the root holds no mutex, and none takes this long.
 _SCRATCH_SECONDS = 24 * 3600
 
@@ -33,24 +37,64 @@ def _is_old(path: Path) -> bool:
     return False
 
 
+def _is_build(space: Workspace) -> bool:
+    """It has the build's status, or was cut off while its source was unpacked."""
+    if space.folder.is_symlink() or not space.folder.is_dir():
+        return False
+    names = {name for name in os.listdir(space.folder) if not name.startswith(".status.json.")}
+    is_named = space.job.status().get("name") == space.key.rpartition("-")[0]
+    return names <= _OF_A_BUILD and (is_named or names >= {"source", "tmp", "objects"})
+
+
 def review_unfinished(root: Root, usage: Usage, plan: CleanPlan) -> None:
-    plan.finish_earlier(root.cache("builds"), root.tmp)
+    plan.finish_earlier(root.cache("builds"), root.tmp, *root.wheels.glob("*"))
     is_applying = any(map(running_applies.is_at_work, running_applies.applies(root)))
     for folder in sorted(each for each in root.cache("builds").glob("*-" + "[0-9a-f]" * 16) if not is_aside(each)):
         space = Workspace(root, folder.name)
         if space.is_running() or usage.process_in(folder):
             plan.keep("build", folder, "it is running")
+        elif not _is_build(space):
+            plan.keep("build", folder, NOT_MADE)
         elif is_applying:
             plan.keep("build", folder, "an apply may go on with it")
         else:
             plan.free("build", folder, f"an unfinished build; its {len(space.finished_units())} finished units go too")
-    found = [path for path in root.tmp.glob("*") if _SCRATCH.fullmatch(path.name) and _is_old(path)]
-    downloads = root.tmp.glob("download-" + "[0-9a-f]" * 12)
-    found += [path for path in downloads if _is_old(path) and not mutex.holder(root.mutex(path.name))]
-    found += root.src.glob(f"*/{_PART}")
+    _review_scratch(root, usage, plan)
+
+
+def _review_scratch(root: Root, usage: Usage, plan: CleanPlan) -> None:
+    folders = [folder for pattern in _WORKPLACES for folder in sorted(root.path.glob(pattern))]
+    found = [path for folder in folders for path in ownership.claimed_in(folder)]
+    # Elsewhere than in tmp, a step holds a mutex for as long as it works.
+    found = [path for path in found if path.parent not in (root.tmp, root.cache("uv")) or _is_idle(path)]
+    for path in sorted(root.tmp.glob("*")):
+        if path.is_symlink() or ownership.is_own(path) or not _is_old(path):
+            continue
+        if _is_own_by_content(path):
+            found += [] if mutex.holder(root.mutex(path.name)) else [path]
+        elif _UNRECORDED.fullmatch(path.name):
+            plan.keep("leftover", path, f"{NOT_MADE}; delete it yourself if it is not yours")
     plan.free(
         "leftover", root.tmp, "of steps that were cut off", [each for each in found if not usage.process_in(each)]
     )
+
+
+def _is_idle(path: Path) -> bool:
+    return _is_old(path if os.path.lexists(path) else ownership.record_of(path))
+
+
+def _is_own_by_content(path: Path) -> bool:
+    """A job's or a check's folder holds gpurig's code or the job's status, and a meter's file a line of progress."""
+    if re.fullmatch(r"meter-[0-9a-f]{12}(-ahead)?", path.name) and path.is_file():
+        return path.stat().st_size < 1000 and path.read_bytes().startswith(b"downloading ")
+    if path.name.startswith(".gpurig-offer-"):
+        return True
+    if not _UNRECORDED.fullmatch(path.name):
+        return False
+    if path.name.startswith("download-") and not ownership.foreign_in(path, {"status.json", "followed"}.__contains__):
+        status = read_json(path / "status.json")
+        return status is not None and ("progress" in status or not status)
+    return any(os.path.isfile(path / name) for name in _OWN_CODE)
 
 
 def review_users_caches(root: Root, plan: CleanPlan) -> None:
@@ -61,6 +105,10 @@ def review_users_caches(root: Root, plan: CleanPlan) -> None:
             plan.keep("cache", root.cache(name), "your own programs filled it", sum(found.values()))
 
 
+def _is_own_folder(path: str) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path) and os.lstat(path).st_uid == os.getuid()
+
+
 def review_jit(context: Context, usage: Usage, plan: CleanPlan) -> None:
     root = context.root
     bases = [
@@ -69,17 +117,18 @@ def review_jit(context: Context, usage: Usage, plan: CleanPlan) -> None:
         *sitehook.LOCAL_FOLDERS,
     ]
     places = [sitehook.local_jit(base, activate.root_key(root)) for base in bases if base]
-    own = [folder for private, folder in places if os.path.lexists(private) and os.lstat(private).st_uid == os.getuid()]
+    tops = {root.cache("jit", os.uname().nodename): root.path}
+    tops |= {Path(folder): Path(private) for private, folder in places if _is_own_folder(private)}
     names = set(activate.JIT_CACHES.values())
     if (root.path / offline_inbox.FOLDER).is_dir() or context.settings.get("offline"):
         # These two also hold downloads.
         names -= {"flashinfer", "vllm"}
     running = (each.label for each in usage.processes if each.program.startswith(f"{root.path}/generations/"))
     user = next(running, None)
-    for folder in filter(Path.is_dir, dict.fromkeys([root.cache("jit", os.uname().nodename), *map(Path, own)])):
-        plan.finish_earlier(folder)
-        caches = [folder / name for name in sorted(names) if (folder / name).is_dir()]
+    for folder in filter(Path.is_dir, tops):
+        plan.finish_earlier(folder, top=tops[folder])
+        caches = [path for name in sorted(names) if (path := folder / name).is_dir() and not path.is_symlink()]
         if caches and user:
             plan.keep("jit", folder, f"{user} may use it")
         else:
-            plan.free("jit", folder, "kernels that are compiled again on first use", caches)
+            plan.free("jit", folder, "kernels that are compiled again on first use", caches, tops[folder])

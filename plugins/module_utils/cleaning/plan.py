@@ -7,15 +7,21 @@ import os
 import stat
 import uuid
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..base import ownership
 from ..base.errors import GpurigError
 from ..base.files import remove_tree
 from ..contract.results import CleanReport, UsageSurvey
 
 _ASIDE = ".gpurig-freed-"
+# Their locks show that gpurig has fetched the rest, so after a kill they must still be there.
+_LAST = ("generation", "toolchain")
+BEHIND_LINK = "a link on the way to it leads out of the root"
+HOLDS_FOREIGN = "it holds a file that gpurig did not put there"
+NOT_MADE = "gpurig has no record of making it"
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,10 @@ def statuses(path: Path) -> Iterator[os.stat_result]:
                 waiting += [f"{here}/{name}" for name in os.listdir(here)]
 
 
+def _with_record(path: Path) -> list[Path]:
+    return [path, ownership.record_of(path)] if ownership.is_own(path) else [path]
+
+
 def _inode(status: os.stat_result) -> tuple[int, int]:
     return status.st_dev, status.st_ino
 
@@ -61,6 +71,8 @@ class _Item:
 @dataclass
 class CleanPlan:
     request: CleanRequest
+    top: Path
+    """Nothing outside this folder goes."""
     _items: dict[Path, _Item] = field(default_factory=dict)
     _kept: list[dict[str, str | int | None]] = field(default_factory=list)
     _links: Counter[tuple[int, int]] = field(default_factory=Counter)
@@ -69,14 +81,30 @@ class CleanPlan:
     _aside: list[Path] = field(default_factory=list)
 
     def keep(self, kind: str, path: Path, reason: str, size: int | None = None) -> None:
-        self._kept.append({"kind": kind, "path": str(path), "reason": reason, "bytes": size})
+        entry: dict[str, str | int | None] = {"kind": kind, "path": str(path), "reason": reason, "bytes": size}
+        self._kept += [] if entry in self._kept else [entry]
+
+    def is_pure(self, kind: str, folder: Path, is_known: Callable[[str], object]) -> bool:
+        """Whether `folder` holds only what gpurig put there. If not, it is listed as kept."""
+        if found := ownership.foreign_in(folder, is_known):
+            self.keep(kind, folder, NOT_MADE if found == "." else f"{HOLDS_FOREIGN}: {found}")
+        return not found
 
     def allows(self, path: Path) -> bool:
         return self.request.only is None or str(path) in self.request.only
 
-    def free(self, kind: str, path: Path, detail: str, members: Iterable[Path] | None = None) -> bool:
-        """Let `path` go, or those `members` of it. They go in the order of these calls."""
-        going = [each for each in ([path] if members is None else members) if os.path.lexists(each)]
+    def free(
+        self, kind: str, path: Path, detail: str, members: Iterable[Path] | None = None, top: Path | None = None
+    ) -> bool:
+        """Let `path` go, or those `members` of it, with their records. They go in the order of these calls.
+
+        `top` is for one of gpurig's folders that lies outside the root.
+        """
+        named = (each for member in ([path] if members is None else members) for each in _with_record(member))
+        found = [each for each in named if os.path.lexists(each)]
+        going = [each for each in found if ownership.lies_in(top or self.top, each)]
+        if len(going) < len(found):
+            self.keep(kind, path, BEHIND_LINK)
         if not going or not self.allows(path):
             return False
         item = self._items.setdefault(path, _Item(kind, detail))
@@ -89,10 +117,11 @@ class CleanPlan:
                 item.own_bytes += status.st_blocks * 512
         return True
 
-    def finish_earlier(self, *folders: Path) -> None:
+    def finish_earlier(self, *folders: Path, top: Path | None = None) -> None:
         """What a clean that was killed had put aside in these folders."""
         for folder in folders:
-            self.free("leftover", folder / f"{_ASIDE}*", "of a clean that was cut off", folder.glob(f"{_ASIDE}*"))
+            found = folder.glob(_ASIDE + "[0-9a-f]" * 12)
+            self.free("leftover", folder / f"{_ASIDE}*", "of a clean that was cut off", found, top)
 
     def is_linked_elsewhere(self, folder: Path) -> bool:
         """Whether something that stays has files of `folder`."""
@@ -113,13 +142,14 @@ class CleanPlan:
 
     def put_aside(self) -> None:
         """One rename each, so nothing is ever half there under its name. Unlike a mkdir, it works on a full disk."""
-        for member in (member for item in self._items.values() for member in item.members):
+        items = sorted(self._items.values(), key=lambda item: item.kind in _LAST)
+        for member in (member for item in items for member in item.members):
             with contextlib.suppress(FileNotFoundError):
                 self._aside.append(member.rename(member.with_name(_ASIDE + uuid.uuid4().hex[:12])))
 
     def erase(self) -> None:
         failures = []
-        for path in self._aside:
+        for path in reversed(self._aside):
             try:
                 remove_tree(path)
             except OSError as error:

@@ -103,14 +103,23 @@ class Usage:
         return self.process_in(prefix) or (f"shell {shells[0].split()[0]}" if shells else None)
 
     @cached_property
+    def open_runs(self) -> list[RunFolder]:
+        """Live or resumable, by their records alone: a supervisor that seems dead may only be cut off from the disk."""
+        folders = (RunFolder(path.parent) for path in sorted(self.root.runs.glob("*/run.json")))
+        return [
+            folder
+            for folder in folders
+            if (state := folder.record.get("state")) in LIVE or (state in _RESUMABLE and folder.has_checkpoint)
+        ]
+
+    @cached_property
     def _runs(self) -> dict[str, str]:
-        """By their records alone: a supervisor that seems dead from here may only be cut off from the disk."""
         found = {}
-        for folder in (RunFolder(path.parent) for path in sorted(self.root.runs.glob("*/run.json"))):
+        for folder in self.open_runs:
             record, name = folder.record, folder.path.name
             if record.get("state") in LIVE:
                 found[record.get("prefix", "")] = f"run {name} uses it, until it ends or `gpurig run --stop {name}`"
-            elif record.get("state") in _RESUMABLE and folder.has_checkpoint:
+            else:
                 found.setdefault(record.get("prefix", ""), f"run {name} can be resumed in it")
         return found
 
@@ -137,9 +146,14 @@ class Usage:
         return "another user's process uses it" if _has_flock(state_folder(prefix) / "lock.json") else None
 
 
-def prefixes(root: Root) -> list[Path]:
+def places(root: Root) -> list[Path]:
+    """Where generations and toolchains may lie."""
     generations = [prefix for folder in sorted(root.path.glob("generations/*")) for prefix in numbered(folder)]
-    return [prefix.resolve() for prefix in (*generations, *sorted(root.path.glob("toolchains/[0-9a-f]*")))]
+    return [*generations, *sorted(root.path.glob("toolchains/[0-9a-f]*"))]
+
+
+def prefixes(root: Root) -> list[Path]:
+    return list(dict.fromkeys(prefix.resolve() for prefix in places(root)))
 
 
 def report(root: Root) -> UsageSurvey:

@@ -5,15 +5,17 @@ from __future__ import annotations
 import difflib
 import io
 import json
+import os
 import shutil
 import time
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..base.errors import GpurigError
 from ..base.files import write_file
+from ..base.root_paths import Root
 from ..contract.context import Context
 from ..contract.lock import Lock
 from ..install import sources
@@ -22,6 +24,7 @@ from . import checkouts
 from .integrity import IntegrityReport
 
 _LARGEST_DIFFED = 8 << 20
+FILES, BY_HAND, LINKS = "files", "installed-by-hand.txt", "links.txt"
 
 
 def summary(lines: list[str], most: int = 5) -> str:
@@ -92,6 +95,21 @@ def _target(old: Context, subject: str, path: str) -> tuple[str, str, str] | Non
     return None
 
 
+def saved_from(root: Root, prefix: Path) -> list[Path]:
+    """The folders in which repairs have saved a generation's edits, the oldest first."""
+    return sorted((root.path / "edits" / prefix.parent.name).glob(f"{prefix.name}-*/"))
+
+
+def by_hand_lines(findings: IntegrityReport) -> dict[str, str]:
+    """For each package that was installed by hand, the line that brings it back."""
+    lines = {pin: "gpurig add '" + pin.replace("'", "'\\''") + "'" for pin in findings.added}
+    return lines | {pin: f"conda_packages: ['{pin}']" for pin in findings.added_conda}
+
+
+def link_line(prefix: Path, path: str) -> str:
+    return json.dumps(f"{path} -> {os.readlink(prefix / path)}")[1:-1]
+
+
 @dataclass
 class SavedEdits:
     """One folder under ROOT/edits. It is made only once there is something to put in it."""
@@ -115,8 +133,8 @@ class SavedEdits:
         """Each file whole, and a diff for each package."""
         diffs, whole = defaultdict(list), []
         for path in findings.edited + findings.created:
-            (self.folder / "files" / path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(old.prefix / path, self.folder / "files" / path, follow_symlinks=False)
+            (self.folder / FILES / path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(old.prefix / path, self.folder / FILES / path, follow_symlinks=False)
             target = _target(old, findings.owners[path], path) if path in (*originals, *findings.created) else None
             if target and (text := diff(originals.get(path), old.prefix / path, target[2])):
                 diffs[target[:2]].append(text)
@@ -134,11 +152,20 @@ class SavedEdits:
             self._patch("source", checkout.entry["name"], f"{checkout.folder.name}.diff", changes)
 
     def packages(self, findings: IntegrityReport) -> None:
-        lines = ["gpurig add '" + name.replace("'", "'\\''") + "'" for name in findings.added]
-        lines += [f"conda_packages: ['{name}']" for name in findings.added_conda]
-        if lines:
-            write_file(self.folder / "installed-by-hand.txt", "\n".join([*lines, ""]))
+        if lines := list(by_hand_lines(findings).values()):
+            write_file(self.folder / BY_HAND, "\n".join([*lines, ""]))
             self._lines += ["to keep what was installed by hand:", *(f"  {line}" for line in lines)]
+
+    def links(self, prefix: Path, paths: Collection[str]) -> None:
+        """Links to people's own trees, which stay as they are."""
+        if lines := [link_line(prefix, path) for path in sorted(paths)]:
+            listing = self.folder / LINKS
+            write_file(listing, (listing.read_text() if listing.is_file() else "") + "\n".join([*lines, ""]))
+            self._lines += ["these links are no longer used; nothing behind them was changed:", summary(lines)]
+
+    def take_link(self, link: Path) -> None:
+        self.links(link.parent, [link.name])
+        link.unlink()
 
     def notes(self) -> list[str]:
         if not self._patches and not self._lines:

@@ -9,7 +9,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-from ..base.files import scratch
+from ..base import ownership
+from ..base.files import scratch, sync_disk
 from ..base.root_paths import Root
 from ..contract import manifests
 from ..contract.context import Change, Context
@@ -23,7 +24,8 @@ def unmask(prefix: Path) -> None:
     """Move the time of each file that changed without it. Then every comparison sees it, that of the cache too."""
     deep, quick = integrity.examine(prefix, None, deep=True), integrity.examine(prefix, None)
     for path in {*deep.edited, *deep.cut} - {*quick.edited, *quick.cut}:
-        os.utime(prefix / path, follow_symlinks=False)
+        if ownership.lies_in(prefix, prefix / path):
+            os.utime(prefix / path, follow_symlinks=False)
 
 
 def take_back_checkouts(context: Context, change: Change) -> None:
@@ -35,7 +37,11 @@ def take_back_checkouts(context: Context, change: Change) -> None:
         change.note(f"checkout {fault['name']}", fault["actual"], fault["expected"])
         if not context.check_mode:
             saved.checkout(checkout)
-            checkout.restore(f"gpurig-saved/{saved.folder.name}")
+            if checkout.folder.is_symlink():
+                # It leads to someone's own tree. The apply makes a fresh checkout in its place.
+                saved.take_link(checkout.folder)
+            else:
+                checkout.restore(f"gpurig-saved/{saved.folder.name}")
     change.warnings += saved.notes()
 
 
@@ -44,20 +50,30 @@ def undo(
 ) -> list[str]:
     """Save all that a switch to `candidate` leaves behind in `old`, and restore the edited files. Returns notes."""
     saved = edits.SavedEdits.of(old)
+    behind_links = [path for path in findings.owners if not ownership.lies_in(old.prefix, old.prefix / path)]
     with scratch(old.root.tmp, "repair") as work:
         owners = {path: findings.owners[path] for path in findings.edited}
         originals = PristineFiles(old, work).gather(owners, candidate)
         saved.files(old, findings, originals)
         saved.packages(findings)
+        saved.links(old.prefix, {_way_out(old.prefix, path) for path in behind_links})
         for checkout in left:
             saved.checkout(checkout)
+        sync_disk(saved.folder)
         _restore(old, candidate.prefix, originals)
-    for path in findings.created:
+    for path in set(findings.created) - set(behind_links):
         (old.prefix / path).unlink()
     notes = saved.notes()
     if kept := [f"{old.prefix}/{path}" for path in findings.edited if path not in originals]:
         notes.append(f"no good copy is in reach, so these stay edited in the old generation:\n{edits.summary(kept)}")
     return notes
+
+
+def _way_out(prefix: Path, path: str) -> str:
+    """The link among the folders of `path` that leaves the prefix."""
+    return next(
+        str(each) for each in reversed(Path(path).parents) if not ownership.lies_in(prefix, prefix / each / "x")
+    )
 
 
 def _restore(old: Context, candidate: Path, originals: Mapping[str, Path]) -> None:
@@ -68,7 +84,8 @@ def _restore(old: Context, candidate: Path, originals: Mapping[str, Path]) -> No
     for path, original in originals.items():
         if places[path] and not original.is_symlink():
             original.chmod(stat.S_IMODE(original.stat().st_mode) & ~_WRITABLE)
-        for place in (*places[path], old.prefix / path):
+        own = [old.prefix / path] if ownership.lies_in(old.prefix, old.prefix / path) else []
+        for place in (*places[path], *own):
             _replace(place, original)
     _restamp(candidate, {path for path in originals if candidate / path in places[path]})
 
@@ -88,7 +105,7 @@ def _sharers(root: Root, prefix: Path, paths: Collection[str]) -> Iterator[tuple
 
 
 def _replace(place: Path, original: Path) -> None:
-    part = place.with_name(f".{place.name}.part")
+    part = place.with_name(f".gpurig-{place.name}.part")
     part.unlink(missing_ok=True)
     try:
         os.link(original, part, follow_symlinks=False)

@@ -9,6 +9,7 @@ import stat
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from ..base import ownership
 from ..base.dists import normal_name
 from ..base.errors import GpurigError
 from ..contract import manifests
@@ -61,12 +62,13 @@ def _find(context: Context, installed: Mapping[str, Manifest], name: str) -> Man
 def _shared(prefix: Path, manifest: Manifest) -> list[str]:
     statuses = {path: os.lstat(prefix / path) for path in manifest.files if os.path.lexists(prefix / path)}
     regular = {path: status for path, status in statuses.items() if stat.S_ISREG(status.st_mode)}
-    return [path for path, status in regular.items() if status.st_nlink > 1 or not status.st_mode & stat.S_IWUSR]
+    shared = [path for path, status in regular.items() if status.st_nlink > 1 or not status.st_mode & stat.S_IWUSR]
+    return [path for path in shared if ownership.lies_in(prefix, prefix / path)]
 
 
 def _make_private(path: Path) -> None:
     """The copy keeps the file's time, so that it is no drift, and its bytecode stays valid."""
-    part = path.with_name(f".{path.name}.part")
+    part = path.with_name(f".gpurig-{path.name}.part")
     part.unlink(missing_ok=True)
     try:
         shutil.copy2(path, part)

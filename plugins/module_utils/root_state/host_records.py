@@ -9,9 +9,9 @@ import socket
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from ..base import mutex
+from ..base import mutex, ownership
 from ..base.errors import GpurigError
-from ..base.files import write_file
+from ..base.files import read_json, write_file
 from ..base.records import read_record, write_record
 from ..base.root_paths import ROOT_MARKER, Root
 from ..contract.records import Applier, Claim, HostRecord
@@ -92,6 +92,8 @@ def join(
         before = read_record(folder / f"{hostname}.json", HostRecord)
         stacks = {stack: claim for stack, claim in {**(before["stacks"] if before else {}), **claims}.items() if claim}
         record: HostRecord = {"name": name, "hostname": hostname, "root": str(root.path), "stacks": stacks}
+        if before is None and (other := read_json(folder / f"{hostname}.json")) and "format" not in other:
+            raise ownership.in_the_way(folder / f"{hostname}.json")
         everyone = _all(root)
         write_record(folder / f"{hostname}.json", {**record, "marker": _marker(root)})
         for former in everyone:

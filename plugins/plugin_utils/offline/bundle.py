@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -151,6 +152,9 @@ class Bundle:
         if sha256_file(self.folder / file.path) != file.sha256:
             raise self._damaged(f"{file.path} does not have its recorded hash")
         return self.folder / file.path
+
+    def in_use(self) -> AbstractContextManager[None]:
+        return nullcontext()
 
     def supply(self, wanted: Sequence[LockedFile], lock: Lock) -> Supply:
         parts: list[Tools | Contents] = [*self.manifest.tools.values(), *self.manifest.locks.values()]

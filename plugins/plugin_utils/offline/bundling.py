@@ -202,9 +202,10 @@ class BundleWriter:
     def _gather(self, wanted: Sequence[LockedFile], lock: Lock) -> tuple[dict[str, BundleFile], dict[str, str]]:
         gatherer = Gatherer(self.controller, self.folder / FILES, lock)
         cache = Gatherer(self.controller, Downloads(self.controller).folder, lock)
-        for want in wanted:
-            if not gatherer.found(want) and (cached := cache.found(want)):
-                self._copy(cached.file, f"{FILES}/{cached.path}")
+        with Downloads(self.controller).in_use():
+            for want in wanted:
+                if not gatherer.found(want) and (cached := cache.found(want)):
+                    self._copy(cached.file, f"{FILES}/{cached.path}")
         self._drop_damaged([parcel for want in wanted if (parcel := gatherer.found(want))])
         supply = gatherer.gather(wanted)
         files = {

@@ -28,15 +28,16 @@ class Delivery:
     def deliver(self, wanted: Sequence[LockedFile], lock: Lock) -> dict[str, str]:
         """Returns why an optional want cannot be met, by its id."""
         for __ in range(_TRIES):
-            supply = self.supplier.supply(wanted, lock)
-            sent, wrong = self.courier.send(list(dict.fromkeys(supply.parcels.values())))
+            with self.supplier.in_use():
+                supply = self.supplier.supply(wanted, lock)
+                sent, wrong = self.courier.send(list(dict.fromkeys(supply.parcels.values())))
             if not wrong:
                 if sent:
                     self.courier.host.say(f"pushed {human_size(sent)}: {_listed(wanted, set(supply.parcels))}")
                 return supply.unavailable
             for parcel in wrong:
                 # If the file is sound here, the fault lay in a part left by an earlier try, which is gone now.
-                if sha256_file(parcel.file) != parcel.sha256:
+                if not parcel.file.exists() or sha256_file(parcel.file) != parcel.sha256:
                     self.supplier.discard(parcel)
         what = f"{wrong[0].file.name} keeps arriving damaged on {self.courier.host.name}"
         raise GpurigError(what, hint="check the host's disk, and that no shell start-up file there reads its input")

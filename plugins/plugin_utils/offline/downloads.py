@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from ...module_utils.contract.lock import CondaPackage, Lock
 from ...module_utils.contract.locked_files import LockedFile
 from ..lock import host_tools
 from ..transport.controller import Controller
+from . import controller_cache
 from .gather import Gatherer
 from .parcels import Parcel, Supply
 
@@ -20,7 +22,10 @@ class Downloads:
 
     @property
     def folder(self) -> Path:
-        return self.controller.cache / "offline"
+        return self.controller.cache / controller_cache.FOLDER
+
+    def in_use(self) -> AbstractContextManager[None]:
+        return controller_cache.in_use(self.controller.cache)
 
     def supply(self, wanted: Sequence[LockedFile], lock: Lock) -> Supply:
         return Gatherer(self.controller, self.folder, lock).gather(wanted)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -35,6 +36,9 @@ class Supply:
 
 class Supplier(Protocol):
     """The controller's own downloads, or a bundle."""
+
+    def in_use(self) -> AbstractContextManager[None]:
+        """Its files stay where they are meanwhile."""
 
     def supply(self, wanted: Sequence[LockedFile], lock: Lock) -> Supply: ...
 

@@ -50,7 +50,7 @@ print("\\n{_RESULT}", flush=True)
 main()
 """
 _UNPACK = """
-import compileall, io, json, os, pathlib, shutil, sys, time, zipfile
+import compileall, contextlib, io, json, os, pathlib, re, shutil, sys, time, zipfile
 target, part = pathlib.Path(sys.argv[1]), pathlib.Path(f"{sys.argv[1]}.{os.uname().nodename}.{os.getpid()}")
 try:
     zipfile.ZipFile(io.BytesIO(sys.stdin.buffer.read())).extractall(part)
@@ -64,10 +64,19 @@ try:
 finally:
     for each in (part, f"{part}.old"):
         shutil.rmtree(each, ignore_errors=True)
-for other in target.parent.iterdir():
-    if time.time() - other.stat().st_mtime > 30 * 86400:
-        shutil.rmtree(other, ignore_errors=True)
-"""
+# People may keep their own things here. A copy is known by gpurig's code in it, and must hold nothing else.
+def is_copy(folder):
+    if folder.is_symlink() or not (folder / "{_PACKAGE}/module_utils/adapter.py").is_file():
+        return False
+    paths = [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_symlink() or path.is_file()]
+    return all(re.fullmatch(r"(ansible|{_PACKAGE})/.*[.]pyc?|sizes[.]json", path) for path in paths)
+if not any(each.is_symlink() for each in target.parents[:2]):
+    for other in target.parent.glob("[0-9a-f]" * 16 + "*"):
+        with contextlib.suppress(OSError):
+            is_named = re.fullmatch(r"[0-9a-f]+([.].+[.][0-9]+([.]old)?)?", other.name)
+            if is_named and time.time() - other.lstat().st_mtime > 30 * 86400 and is_copy(other):
+                shutil.rmtree(other)
+""".replace("{_PACKAGE}", _PACKAGE)
 
 
 def _ansible() -> Path:

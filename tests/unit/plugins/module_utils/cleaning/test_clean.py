@@ -15,7 +15,7 @@ import pytest
 import gpurig
 from ansible_collections.gpurig.lab.plugins.module_utils import cleaning
 from ansible_collections.gpurig.lab.plugins.module_utils.activation import activate, sitehook
-from ansible_collections.gpurig.lab.plugins.module_utils.base import mutex
+from ansible_collections.gpurig.lab.plugins.module_utils.base import mutex, ownership
 from ansible_collections.gpurig.lab.plugins.module_utils.base.files import digest, remove_tree, write_file, write_json
 from ansible_collections.gpurig.lab.plugins.module_utils.base.network import Network
 from ansible_collections.gpurig.lab.plugins.module_utils.cleaning import plan
@@ -256,13 +256,22 @@ def test_builds_and_scratch_folders(history):
     for space in (running, failed):
         space.job.update({"name": "apex", "python": str(history.prefixes[5] / "bin/python")})
     old, new = (root.tmp / f"uv-{digit * 8}" for digit in "01")
-    for folder in (old, new, root.cache("rejected-wheels/apex-1"), root.cache("uv/.tmpAb12Cd")):
+    unrecorded, earlier = root.tmp / "source-0123abcd", root.tmp / "check-0123abcd"
+    verdicts, half = root.cache("rejected-wheels", running.key), root.cache("uv/.tmpAb12Cd")
+    for folder in (old, new):
+        ownership.claim(folder)
+    for folder in (old, new, unrecorded, half):
         write_file(folder / "file", "x")
-    age(old, 2 * DAY)
+    write_file(earlier / "gpurig_host/__init__.py", "")
+    write_file(root.cache("uv/CACHEDIR.TAG"), "")
+    write_json(verdicts / "0123456789ab.json", {"reason": "too new"})
+    for folder in (old, unrecorded, earlier):
+        age(folder, 2 * DAY)
     with mutex.hold(running.job.mutex):
-        assert "being built" in reason(clean(history), history.prefixes[5])
-    assert running.folder.is_dir() and new.is_dir()
-    assert not any(map(Path.exists, (failed.folder, old, root.cache("rejected-wheels"), root.cache("uv/.tmpAb12Cd"))))
+        outcome = clean(history)
+    assert "being built" in reason(outcome, history.prefixes[5]) and "no record" in reason(outcome, unrecorded)
+    assert running.folder.is_dir() and new.is_dir() and unrecorded.is_dir()
+    assert not any(map(Path.exists, (failed.folder, old, ownership.record_of(old), earlier, verdicts, half)))
 
 
 def test_a_downloads_folder_goes_once_its_job_is_dead(history):
