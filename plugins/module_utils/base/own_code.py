@@ -60,7 +60,7 @@ def script_command(
 
 def copy(folder: Path, *wanted: ModuleType) -> None:
     for path, text in sources(*wanted).items():
-        write_file(folder / path, text)
+        write_file(folder / path, text, sync=False)
 
 
 def command(python: str | Path, folder: Path, script: ModuleType, flags: Sequence[str] = ()) -> list[str]:

@@ -106,8 +106,8 @@ def _is_pure_wheel(archive: Path, found: Collection[dists.Dist], listed: Collect
 def _review_uv(root: Root, usage: Usage, locks: Locks, records: Records, plan: CleanPlan) -> set[str]:
     """Returns the dist-info folders that stay in the cache."""
     top, needed, fetched = root.cache("uv"), _wheels(locks.staying), _wheels(locks.going)
-    all_locks, recorded = (*locks.staying, *locks.going), defaultdict(list)
-    projects = {entry["package"] for lock in all_locks for entry in lock["sources"]}
+    recorded: dict[str, list[str]] = defaultdict(list)
+    projects = {entry["package"] for lock in (*locks.staying, *locks.going) for entry in lock["sources"]}
     for files in records.values():
         for folder in {folder for folder in map(_dist_info, files) if folder.endswith(".dist-info")}:
             recorded[folder] += files

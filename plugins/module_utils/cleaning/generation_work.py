@@ -57,7 +57,7 @@ def _dists(prefix: Path) -> list[dists.Dist]:
 
 def _edited_by_hand(prefix: Path, findings: integrity.IntegrityReport) -> Iterator[str]:
     """Of a package that was installed by hand a repair saves only the version, so its files must be the publisher's."""
-    stated = {}
+    stated: dict[str, str] = {}
     for dist in (each for each in _dists(prefix) if f"{each.name}=={each.version}" in findings.added):
         rows = {path: row[1] for path, row in dist.record(prefix).items() if row[1:] and row[1].startswith("sha256=")}
         stated |= {path: value[7:].rstrip("=") for path, value in rows.items()}
