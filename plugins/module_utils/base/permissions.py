@@ -60,15 +60,17 @@ def _group_in(folder: Path) -> int:
     return status.st_gid if status.st_mode & stat.S_ISGID else os.getegid()
 
 
-def allowed(sources: Iterable[Path], target: Path) -> int:
+def allowed(sources: Iterable[Path], target: Path, *, with_folders: bool = True) -> int:
     """The permission bits that `target` may have, if it holds what is in `sources`: 0o775, 0o770 or 0o700.
 
-    A source is also guarded by the folders above it, except for those that guard `target` as well.
+    A source is also guarded by the folders above it, except for those that guard `target` as well. Those do not count
+    without `with_folders`, which is for what a person asks for in order to hand it on, such as a bundle.
     """
     target = Path(os.path.realpath(target))
     group, shared, bits = _group_in(target.parent), set(target.parents), 0o775
     real = {Path(os.path.realpath(source)) for source in sources}
-    for path in real | {folder for source in real for folder in source.parents if folder not in shared}:
+    above = {folder for source in real for folder in source.parents if with_folders and folder not in shared}
+    for path in real | above:
         try:
             status = path.stat()
         except OSError:
@@ -79,11 +81,32 @@ def allowed(sources: Iterable[Path], target: Path) -> int:
     return bits
 
 
+def file_mode(source: Path, target: Path) -> int:
+    """For a file that is made from one of the user's, to be handed on: a lock, an export, a bundle's stack."""
+    return 0o666 & allowed([source], target, with_folders=False)
+
+
 def restrict(path: Path, bits: int) -> None:
     """Take from a file or folder of gpurig's the permissions that `bits` lacks."""
     mode = path.lstat().st_mode
     if not stat.S_ISLNK(mode) and mode & 0o777 & ~bits:
         path.chmod(stat.S_IMODE(mode) & (bits | 0o7000))
+
+
+def restrict_copies(tree: Path, copies: Iterable[Path]) -> bool:
+    """For files that a build has taken from `tree`, and may have moved. True if any had to be closed."""
+    by_name: dict[str, list[Path]] = {}
+    for path in copies:
+        by_name.setdefault(path.name, []).append(path)
+    originals: dict[str, list[Path]] = {name: [tree] for name in by_name}
+    for folder, __, names in os.walk(tree):
+        for name in originals.keys() & names:
+            originals[name].append(Path(folder, name))
+    bits = {name: allowed(originals[name], paths[0]) for name, paths in by_name.items()}
+    for name, paths in by_name.items():
+        for path in paths:
+            restrict(path, bits[name])
+    return any(each != 0o775 for each in bits.values())
 
 
 def copy(source: Path, target: Path) -> Path:

@@ -97,3 +97,20 @@ def test_a_runs_diff_holds_no_keys_and_is_as_private_as_the_code(tmp_path, folde
     text = (diff := tmp_path / "run/diffs/mine.diff").read_text()
     assert "+edited" in text and "+added" in text and "sk-made-up" not in text and mode(diff) == written
     assert set(json.loads((tmp_path / "run/sources.json").read_text())["mine"]["new_files_left_out"]) == set(keys)
+
+
+def test_a_builds_files_are_as_private_as_their_originals(tmp_path):
+    made(tmp_path / "tree/src/pkg/open.py", 0o644), made(closed := tmp_path / "tree/src/pkg/keys.py", 0o644)
+    copies = [made(tmp_path / "site/pkg" / name, 0o644) for name in ("open.py", "keys.py", "built.so")]
+    assert not permissions.restrict_copies(tmp_path / "tree", copies)
+    closed.chmod(0o600)
+    assert permissions.restrict_copies(tmp_path / "tree", copies) and list(map(mode, copies)) == [0o644, 0o600, 0o644]
+    (tmp_path / "tree").chmod(0o700)
+    assert permissions.restrict_copies(tmp_path / "tree", copies) and list(map(mode, copies)) == [0o600] * 3
+
+
+def test_what_is_made_to_be_handed_on_follows_the_file_and_not_the_home_folder(tmp_path):
+    stack = made(tmp_path / "home/stack.yml", 0o644)
+    stack.parent.chmod(0o700)
+    assert permissions.file_mode(stack, tmp_path / "usb/lock.json") == 0o664
+    assert permissions.file_mode(made(stack, 0o600), tmp_path / "usb/lock.json") == 0o600
