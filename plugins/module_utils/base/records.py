@@ -8,7 +8,7 @@ from typing import TypeVar, cast
 
 from .errors import GpurigError
 from .files import read_json, write_json
-from .shapes import sound_part
+from .shapes import made_to_fit
 
 FORMAT = 1
 T = TypeVar("T")
@@ -19,16 +19,13 @@ def read_record(path: Path, kind: type[T]) -> T | None:
 
     None if the file is missing, damaged or another program's, or is left without a key that `kind` requires.
     """
-    try:
-        record = read_json(path)
-    except (IsADirectoryError, RecursionError):
-        return None
+    record = read_json(path)
     if record is None or not isinstance(record.get("format", FORMAT), int):
         return None
     if record.get("format", FORMAT) > FORMAT:
         cause = f"{path} has format {record['format']}, and this gpurig reads {FORMAT}"
         raise GpurigError("a newer gpurig has worked on this root", cause=cause, hint="upgrade gpurig")
-    return cast("T | None", sound_part(record, kind))
+    return cast(T, record) if made_to_fit(record, kind) else None
 
 
 def read_listed(path: Path, kind: type[T]) -> T | None:

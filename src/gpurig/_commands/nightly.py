@@ -125,9 +125,10 @@ def run(name: Name = DEFAULT_NAME, state: State = None, as_json: AsJson = False)
     """Do now what cron does: check, record, notify and write the page."""
     found = api.nightly_run(name=name, state=state)
     _show_report(found, as_json)
-    failed = [each["address"] for each in found["notifications"] if each["status"] == "failed"]
-    for address in failed:
-        display.say(f"error: {address} did not take the message, which is sent again next night")
+    failed = [each for each in found["notifications"] if each["status"] == "failed"]
+    for each in failed:
+        what = f"{each['address']} did not take the message, which is sent again next night"
+        display.say(display.printable(f"error: {what}: {each['cause']}"))
     raise typer.Exit(1 if failed else summary.report_code(found))
 
 

@@ -9,13 +9,14 @@ import json
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TypedDict, cast
+from typing import Any, TypedDict, cast
 
 from ansible_collections.gpurig.lab.plugins.module_utils.base.files import write_file
+from ansible_collections.gpurig.lab.plugins.module_utils.base.shapes import made_to_fit
 from ansible_collections.gpurig.lab.plugins.plugin_utils.drift import findings, verdict
 
 from .._results import HostResult, is_switched_off
-from .job import FORMAT, require_format
+from .job import FORMAT, is_ours
 
 Hosts = Mapping[str, HostResult]
 _TROUBLE = {"unreachable": "cannot be reached", "not_examined": "could not be examined", "not_run": "did not run"}
@@ -137,14 +138,28 @@ def _files(folder: Path) -> list[Path]:
     return sorted(folder.glob("[0-9]" * 8 + ".json.gz"), reverse=True)
 
 
+def _is_night(record: dict[str, Any]) -> bool:
+    if not made_to_fit(record, Night):
+        return False
+    found = [*record["open"], *record["appeared"], *record["cleared"]]
+    try:
+        named = [record["time"], record["previous"] or record["time"], *(each["since"] for each in found)]
+        times = list(map(datetime.datetime.fromisoformat, named))
+        datetime.date.fromisoformat(record["time"][:10])
+    except (KeyError, ValueError):
+        return False
+    return all(time.tzinfo and time.year > 1970 for time in times) and all(
+        {"host", "stack", "confirmed"} <= set(each) and (each["kind"] != "group" or "absent" in each) for each in found
+    )
+
+
 def read(folder: Path) -> Iterator[Night]:
-    """The newest first. One that is damaged is passed over."""
+    """The newest first. One that is damaged, or is another program's, is passed over."""
     for path in _files(folder):
         record = None
-        with contextlib.suppress(OSError, EOFError, ValueError, zlib.error):
+        with contextlib.suppress(OSError, EOFError, ValueError, RecursionError, zlib.error):
             record = json.loads(gzip.decompress(path.read_bytes()))
-        if isinstance(record, dict):
-            require_format(record, path)
+        if isinstance(record, dict) and is_ours(record, path) and _is_night(record):
             yield cast(Night, record)
 
 
@@ -153,4 +168,5 @@ def append(folder: Path, record: Night, keep: int) -> None:
     number = int(files[0].name[:8]) + 1 if files else 1
     write_file(folder / f"{number:08}.json.gz", gzip.compress(json.dumps(record).encode()))
     for path in _files(folder)[keep:]:
-        path.unlink()
+        if path.is_file():
+            path.unlink()

@@ -7,29 +7,31 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, get_type_hints
 
 from filelock import FileLock, Timeout
 
 from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import GpurigError, InputError
 from ansible_collections.gpurig.lab.plugins.module_utils.base.files import expanded, read_json, write_file
+from ansible_collections.gpurig.lab.plugins.module_utils.base.shapes import made_to_fit
 
 FORMAT = 1
 DEFAULT_NAME = "default"
 
 
 def read_state(path: Path) -> dict[str, Any]:
-    """Empty where the file is missing or damaged."""
-    if (state := read_json(path)) is not None:
-        require_format(state, path)
-    return state or {}
+    """Empty where the file is missing, damaged or another program's."""
+    state = read_json(path) or {}
+    return state if is_ours(state, path) else {}
 
 
-def require_format(state: Mapping[str, object], path: Path) -> None:
-    if state.get("format") != FORMAT:
-        raise InputError(f"{path} has format {state.get('format')}, not {FORMAT}", hint="upgrade gpurig")
+def is_ours(state: Mapping[str, object], path: Path) -> bool:
+    """A newer gpurig's is an error: to pass it over would show an old night as the last."""
+    if isinstance(found := state.get("format"), int) and found > FORMAT:
+        raise InputError(f"{path} has format {found}, not {FORMAT}", hint="upgrade gpurig")
+    return found == FORMAT
 
 
 def write_state(path: Path, state: Mapping[str, object]) -> None:
@@ -69,11 +71,13 @@ class NightlyFolder:
     def create(self) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self.path.mkdir(mode=0o700, exist_ok=True)
+        self.path.chmod(0o700)
 
     def job(self) -> NightlyJob | None:
         state = read_state(self.job_file)
-        names = [each.name for each in fields(NightlyJob)]
-        return NightlyJob(**{name: state[name] for name in names}) if set(names) <= set(state) else None
+        kinds = get_type_hints(NightlyJob)
+        is_whole = all(name in state and made_to_fit(state[name], kind) for name, kind in kinds.items())
+        return NightlyJob(**{name: state[name] for name in kinds}) if is_whole else None
 
     def save(self, job: NightlyJob) -> None:
         write_state(self.job_file, asdict(job))

@@ -9,6 +9,7 @@ from typing import NotRequired, TypedDict
 
 from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import GpurigError, InputError
 from ansible_collections.gpurig.lab.plugins.module_utils.base.files import digest
+from ansible_collections.gpurig.lab.plugins.module_utils.base.shapes import made_to_fit
 
 from . import history, unattended
 from .job import NightlyFolder, NightlyJob, read_state, write_state
@@ -32,7 +33,8 @@ class _Outbox(TypedDict):
 
 def _outboxes(home: NightlyFolder) -> dict[str, _Outbox]:
     """By the digest of their address."""
-    return read_state(home.outbox).get("addresses", {})
+    boxes = read_state(home.outbox).get("addresses")
+    return {key: box for key, box in boxes.items() if made_to_fit(box, _Outbox)} if isinstance(boxes, dict) else {}
 
 
 def parse(text: str) -> list[str]:
@@ -55,7 +57,7 @@ def require_known(urls: Sequence[str]) -> None:
 
 
 def stored(home: NightlyFolder) -> list[str]:
-    return parse(home.urls.read_text(encoding="utf-8")) if home.urls.exists() else []
+    return parse(home.urls.read_text(encoding="utf-8-sig", errors="replace")) if home.urls.exists() else []
 
 
 def title(home: NightlyFolder, news: str) -> str:
