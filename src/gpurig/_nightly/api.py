@@ -124,9 +124,7 @@ def nightly_status(*, name: str = DEFAULT_NAME, state: StrPath | None = None) ->
     if job and entry and crontab.daemon_is_missing():
         warnings.append("no cron daemon runs on this machine, so the entry will not; try `sudo service cron start`")
     if job and age is not None and age < 0:
-        warnings.append(
-            f"the last run is dated {summary.ago(age)}; set the clock, then `gpurig nightly run`"
-        )
+        warnings.append(f"the last run is dated {summary.ago(age)}; set the clock, then `gpurig nightly run`")
     elif job and age is not None and age > summary.STALE_SECONDS:
         warnings.append(f"the last run was {summary.ago(age)}; see {home.log}, and whether this machine is on at night")
     elif job and not last and abs(_now().timestamp() - home.job_file.stat().st_mtime) > summary.STALE_SECONDS:
