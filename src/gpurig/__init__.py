@@ -3,6 +3,7 @@
 docs/reference/python-and-ansible.md describes these names.
 """
 
+from ansible_collections.gpurig.lab.plugins.module_utils.base import permissions as _permissions
 from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import GpurigError, InputError
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.results import CheckResult
 from ansible_collections.gpurig.lab.plugins.plugin_utils.diagnosis import Diagnosis, Finding
@@ -55,3 +56,6 @@ __all__ = [
     "run",
     "verify",
 ]
+
+# Whatever the caller's umask is, no function makes a file that everyone can write.
+globals().update({name: _permissions.no_world_writes()(globals()[name]) for name in __all__ if name.islower()})

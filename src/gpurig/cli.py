@@ -3,6 +3,8 @@
 import importlib
 import pkgutil
 
+from ansible_collections.gpurig.lab.plugins.module_utils.base.permissions import forbid_world_writes
+
 from . import GpurigError, InputError, _commands
 from ._commands import display
 from ._commands.base import app
@@ -12,6 +14,7 @@ for _module in pkgutil.iter_modules(_commands.__path__):
 
 
 def main() -> None:
+    forbid_world_writes()
     try:
         app()
     except GpurigError as error:

@@ -71,6 +71,9 @@ def write_file(path: Path, content: str | bytes, mode: int = 0o666, *, sync: boo
     if path.is_file() and path.read_bytes() == data:
         return False
     path.parent.mkdir(parents=True, exist_ok=True)
+    # Those who could not read the old file get no new one, and no umask lets everyone write.
+    before = path.stat().st_mode if path.is_file() else 0o777
+    mode &= 0o700 | (0o070 if before & stat.S_IRGRP else 0) | (0o005 if before & stat.S_IROTH else 0)
     part = _sibling(path)
     try:
         with os.fdopen(os.open(part, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as stream:

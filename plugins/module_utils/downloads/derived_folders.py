@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypedDict
 
+from ..base import permissions
 from ..base.files import remove_tree
 from ..base.records import read_record, write_record
 from ..contract.lock import LockedFile
@@ -35,11 +36,16 @@ def write(folder: Path, record: Contents) -> None:
 
 
 @contextmanager
-def workshop(folder: Path) -> Iterator[Path]:
-    """An empty folder beside `folder`. Its name is fixed, so that what a killed run has left is removed."""
+def workshop(folder: Path, sources: Sequence[Path]) -> Iterator[Path]:
+    """An empty folder beside `folder`. Its name is fixed, so that what a killed run has left is removed.
+
+    Both get no more readers than `sources`, from which the files are made.
+    """
     work = folder.with_name(f".{folder.name}.part")
     remove_tree(work)
     work.mkdir(parents=True)
+    for each in filter(Path.exists, (work, folder)):
+        permissions.restrict(each, permissions.allowed(sources, folder))
     try:
         yield work
     finally:

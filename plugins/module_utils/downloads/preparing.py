@@ -134,7 +134,7 @@ class DatasetPreparation:
     def run(self, state: FolderState | None, keeper: FileReplacer, repair: bool) -> None:
         """`state` is that of the earlier output, if there is one."""
         folder = self.item.place
-        with derived_folders.workshop(folder) as work:
+        with derived_folders.workshop(folder, [self.item.content / name for name in self.inputs]) as work:
             answer = self._run_step(work)
             outputs = sorted(work.iterdir())
             files = [LockedFile(path=path.name, size=path.stat().st_size, sha256=sha256_file(path)) for path in outputs]

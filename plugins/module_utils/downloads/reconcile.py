@@ -220,7 +220,7 @@ class _Work:
                 self.progress.advance("", done)
                 self._guard(item.content)
 
-            with derived_folders.workshop(item.content) as work:
+            with derived_folders.workshop(item.content, [item.folder / name for name in names]) as work:
                 files = unpacking.write(members, work, watch)
                 if state:
                     derived_folders.refill(work, state, files, self.keeper)

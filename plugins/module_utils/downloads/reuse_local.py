@@ -5,10 +5,10 @@ from __future__ import annotations
 import contextlib
 import glob
 import os
-import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from ..base import permissions
 from ..contract.download_items import DownloadItem
 from ..contract.lock import LockedFile
 from . import file_kinds
@@ -73,7 +73,7 @@ def borrow(item: DownloadItem, file: LockedFile, source: Path, target: Path) -> 
     target.parent.mkdir(parents=True, exist_ok=True)
     target.unlink(missing_ok=True)
     if not file_kinds.is_bulk(file["path"]) and source.stat().st_size <= _LARGEST_COPY:
-        shutil.copyfile(source, target)
+        permissions.copy(source, target)
         return
     # Another revision under this root may be cleaned away, so its file gets a second name instead of a pointer.
     if item.base.resolve() in source.parents:

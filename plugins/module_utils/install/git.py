@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from ..base import permissions
 from ..base.errors import GpurigError
 from ..base.files import building, digest, remove_tree, scratch
 from ..base.network import ORIGINS, Network, SourceFailed, succeeded
@@ -226,5 +227,7 @@ class Git:
         target = parent / checkout_name(entry)
         if not target.is_dir():
             with building(target) as part:
+                if (origin := entry["git"].removeprefix("file://")).startswith("/"):
+                    permissions.restrict(part, permissions.allowed([Path(origin), Path(origin, ".git")], target))
                 self.fill(entry, part)
         return target

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 
-from ..base import dists, mutex
+from ..base import dists, mutex, permissions
 from ..base.errors import GpurigError
 from ..base.files import expanded, scratch, sha256_file, write_file
 from ..contract import locked_files, manifests
@@ -102,6 +102,8 @@ def _install(context: Context, entry: LockedSource) -> None:
     paths += _write_import_paths(context, entry)
     for path in paths:
         _unshare(context.prefix / path)
+    if not entry["editable"] and permissions.restrict_copies(folder, [context.prefix / path for path in paths]):
+        uv.evict(context, [entry["package"]])  # It holds the same code as a wheel.
     stamps = {path: manifests.stamp(context.prefix / path) for path in paths if not path.endswith(".pyc")}
     manifest = manifests.Manifest(source_unit(entry), stamps)
     bytecode.provide(context, [manifest])

@@ -15,6 +15,7 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
+from ...module_utils.base import permissions
 from ...module_utils.base.errors import GpurigError, InputError
 from ...module_utils.base.files import expanded
 from ...module_utils.base.host_faults import KILLED, KILLED_CODES, KILLED_HINT
@@ -73,6 +74,7 @@ class AnsibleHost:
             self.connection.set_option("ssh_extra_args", f"{extra} {_KEEPALIVE}".strip())
 
     def shell(self, command: str, data: bytes = b"") -> tuple[int, str]:
+        command = f"{permissions.FOR_SHELLS}; {command}"
         try:
             result = self._action._low_level_execute_command(command, sudoable=False, in_data=data or None)
         except AnsibleConnectionFailure as error:
@@ -146,6 +148,7 @@ class Action(ActionBase):
 
     def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
+        permissions.forbid_world_writes()
         self.variables = task_vars or {}
         for warning in unknown_variables(self.variables):
             Display().warning(warning)

@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
+from ...module_utils.base import permissions
 from ...module_utils.base.errors import GpurigError, InputError, certain
 from ...module_utils.base.files import digest, read_json, write_file, write_json
 from ...module_utils.contract.lock import FORMAT, NO_LOCK, Lock
@@ -126,7 +127,7 @@ class LockStore:
                 return replace(new, is_new=new.lock != old.lock, moved=upgrading.moves(old.lock, new.lock))
             # A torch for another CUDA has a file of its own. Hosts that have the old lock go on reading the old file.
             if not variant.startswith(renamed := _variant(new.plan, host)):
-                write_file(self.path(renamed), lock_text({**new.lock, "variant": renamed}))
+                self._write(self.path(renamed), {**new.lock, "variant": renamed})
             write_json(self._journal, {run: [*done, variant, renamed]})
             written = self._written(new, old.lock)
             return replace(written, is_new=written.is_new or old.is_new)
@@ -136,6 +137,9 @@ class LockStore:
         """The kinds of host that the last upgrade has served."""
         return self.controller.cache / "upgrades" / digest([str(self.folder), self.loaded.stack.name])
 
+    def _write(self, path: Path, lock: Lock) -> bool:
+        return write_file(path, lock_text(lock), permissions.file_mode(self.loaded.path, path))
+
     def _written(self, chosen: ChosenLock, upgraded: Lock | None) -> ChosenLock:
         """The twins of `upgraded` move too, since with their old pins they would outvote it."""
         twins = self._twins(upgraded) if upgraded else {}
@@ -143,9 +147,9 @@ class LockStore:
         with suppress(InputError):  # There was none, or an upgrade replaces a damaged one.
             moved = upgrading.moves(read_lock(chosen.path), chosen.lock)
         try:
-            is_new = write_file(chosen.path, lock_text(chosen.lock))
+            is_new = self._write(chosen.path, chosen.lock)
             for variant in twins:
-                write_file(self.path(variant), lock_text({**chosen.lock, "variant": variant}))
+                self._write(self.path(variant), {**chosen.lock, "variant": variant})
         except OSError as error:
             hint = "name a folder that you can write as `gpurig_lock_dir`"
             raise GpurigError(f"cannot write {chosen.path}", str(error.strerror), hint) from None

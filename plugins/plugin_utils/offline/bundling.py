@@ -12,6 +12,7 @@ from typing import Any, TypedDict
 
 from packaging.version import Version
 
+from ...module_utils.base import permissions
 from ...module_utils.base.errors import GpurigError, InputError
 from ...module_utils.base.files import digest, expanded, read_json, remove_tree, sha256_file, write_file, write_json
 from ...module_utils.contract import locked_files
@@ -142,10 +143,11 @@ class BundleWriter:
             for key, (path, how) in built.wheels_for(lock, self.wheel_stores).items()
         }
         built.require_installable(lock, wheels, unavailable)
+        mode = permissions.file_mode(loaded.path, self.folder / MANIFEST)
         return Contents(
             stack=lock["stack"],
-            lock=self._write(f"locks/{stem}.json", lock_text(lock)),
-            stack_files=[self._write(path, text) for path, text in stack_copy.files(loaded).items()],
+            lock=self._write(f"locks/{stem}.json", lock_text(lock), mode),
+            stack_files=[self._write(path, text, mode) for path, text in stack_copy.files(loaded).items()],
             supplies=supplies,
             unavailable=unavailable,
             wheels=wheels,
@@ -170,8 +172,8 @@ class BundleWriter:
     def _file(self, path: str) -> BundleFile:
         return BundleFile(path=path, size=(self.folder / path).stat().st_size, sha256=sha256_file(self.folder / path))
 
-    def _write(self, path: str, content: str | bytes) -> BundleFile:
-        write_file(self.folder / path, content)
+    def _write(self, path: str, content: str | bytes, mode: int = 0o666) -> BundleFile:
+        write_file(self.folder / path, content, mode)
         return self._file(path)
 
     def _copy(self, source: Path, path: str) -> BundleFile:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
+from ansible_collections.gpurig.lab.plugins.module_utils.base import permissions
 from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import GpurigError, InputError
 from ansible_collections.gpurig.lab.plugins.module_utils.base.files import digest, expanded, write_file
 
@@ -35,18 +36,18 @@ def export(
         # Hosts that share a lock may still differ in their mirrors.
         name = Path(entry["lock"]).stem
         folders.setdefault(digest(texts), f"{name}@{host.replace('/', '_')}" if name in folders.values() else name)
-    files: dict[Path, str] = {}
+    files: dict[Path, tuple[str, Path]] = {}
     for __, entry, texts in exported:
         folder = expanded(output).absolute() / (folders[digest(texts)] if len(folders) > 1 else "")
-        files |= {folder / name: text for name, text in texts.items()}
+        files |= {folder / name: (text, Path(entry["lock"])) for name, text in texts.items()}
         entry["files"] = [str(folder / name) for name in texts]
     try:
         for path in filter(os.path.lexists, files):
             if not is_untouched_export(path.read_text(errors="replace")):
                 cause = "it is not an export, or it has been edited since"
                 raise InputError(f"{path} exists, and is left as it is", cause, "name another folder with --output")
-        for path, text in files.items():
-            write_file(path, text)
+        for path, (text, lock) in files.items():
+            write_file(path, text, permissions.file_mode(lock, path))
     except OSError as error:
         raise GpurigError(f"cannot write {error.filename}", str(error.strerror), "name another --output") from None
     return result

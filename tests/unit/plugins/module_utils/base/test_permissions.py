@@ -7,6 +7,8 @@ import subprocess
 import pytest
 
 from ansible_collections.gpurig.lab.plugins.module_utils.base import permissions
+from ansible_collections.gpurig.lab.plugins.module_utils.base.files import write_file
+from ansible_collections.gpurig.lab.plugins.module_utils.downloads import derived_folders
 from ansible_collections.gpurig.lab.plugins.module_utils.runs import provenance
 
 
@@ -114,3 +116,15 @@ def test_what_is_made_to_be_handed_on_follows_the_file_and_not_the_home_folder(t
     stack.parent.chmod(0o700)
     assert permissions.file_mode(stack, tmp_path / "usb/lock.json") == 0o664
     assert permissions.file_mode(made(stack, 0o600), tmp_path / "usb/lock.json") == 0o600
+
+
+@pytest.mark.parametrize(("before", "after"), [(None, 0o664), (0o444, 0o664), (0o640, 0o660), (0o600, 0o600)])
+def test_a_file_that_is_written_anew_stays_as_private_as_it_was(tmp_path, before, after):
+    path = made(tmp_path / "file", before) if before else tmp_path / "file"
+    assert write_file(path, "new") and mode(path) == after
+
+
+def test_a_dataset_that_is_made_from_private_files_is_private(tmp_path):
+    with derived_folders.workshop(tmp_path / "root/set", [made(tmp_path / "mine/rows.jsonl", 0o600)]) as work:
+        derived_folders.first_fill(work, tmp_path / "root/set", {"files": []})
+    assert mode(tmp_path / "root/set") == 0o700
