@@ -41,6 +41,7 @@ process() {
 }
 
 apps() {
+    grep ' @gpurig/' /proc/net/unix | tag lease
     answer=$(query apps --query-compute-apps=gpu_uuid,pid,used_memory)
     printf '%s\n' "$answer"
     printf '%s\n' "$answer" | {
@@ -84,6 +85,11 @@ def _command(digits: str) -> str | None:
     # A program that sets its title, as Ray and vLLM do, leaves one word.
     words = words[0].split() if len(words) == 1 else words
     return (shown_command(words) + " ..." * is_cut).strip() or None
+
+
+def leased(output: Output) -> set[str]:
+    """The UUIDs of the cards on which any user's gpurig has a lease, which is an abstract socket."""
+    return {line.rpartition("/")[2] for line in output.lines("lease")}
 
 
 def read(output: Output) -> dict[str, list[CardHolder]]:

@@ -7,7 +7,7 @@ import os
 from packaging.version import Version
 
 from ...module_utils.base.errors import GpurigError, InputError
-from ...module_utils.probe.facts import Facts, RootFacts
+from ...module_utils.probe.facts import Disk, Facts, RootFacts
 from ...module_utils.probe.parse import parse
 from ...module_utils.probe.script import script
 from ..config.settings import Settings, checked_root
@@ -77,6 +77,12 @@ def usable_root(name: str, facts: Facts, was_chosen: bool) -> RootFacts:
         problem, __, fix = str(error).partition("; ")
         raise InputError(problem, hint=f"{hint}: {fix}") from None
     return root
+
+
+def watched_disks(facts: Facts) -> dict[str, Disk]:
+    """The root's disk, and the others where the user has a folder, such as the home disk."""
+    disks = [disk for disk in facts["disks"] if disk["folder"]] + ([facts["root"]["disk"]] if facts["root"] else [])
+    return {disk["mount"]: disk for disk in disks if disk["mount"] and disk["total_bytes"]}
 
 
 def require_writable(name: str, root: RootFacts) -> None:

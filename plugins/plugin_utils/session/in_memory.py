@@ -1,11 +1,13 @@
-"""Runs drift's look without putting a file on the host, not even the temp folder of an Ansible module."""
+"""Runs the looks of drift and status without putting a file on the host, not even an Ansible module's temp folder."""
 
 from __future__ import annotations
 
+import contextlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from shlex import quote
+from types import ModuleType
 from typing import Any, cast
 
 from ...module_utils import adapter
@@ -20,34 +22,43 @@ from .session import Session
 
 _LOOK: Module[DriftRequest, DriftLook] = Module("drift")
 _MARK = "@gpurig-result@"
-_PROGRAM = """
-import types
-copy, names, params, mark = json.loads(GIVEN)
+_START = """
+import gc, importlib, json, sys, types
+gc.set_threshold(200_000)
+sys.dont_write_bytecode = True
+folders, names, params, mark = json.loads(GIVEN)
 
 def end(**result):
     print("\\n" + mark + json.dumps(result))
     sys.exit()
 
-# The compiled copy is several times as fast, where an apply has left a whole one.
+for folder in folders:
+    require_whole(folder.rpartition("/ansible_collections/")[0])
 sys.modules["gpurig_host"] = types.ModuleType("gpurig_host")
-sys.modules["gpurig_host"].__path__ = [copy]
-try:
-    require_whole(copy.rpartition("/ansible_collections/")[0])
-    adapter, drift = map(importlib.import_module, names)
-except Exception:
-    for loaded in [each for each in sys.modules if each.startswith("gpurig_host")]:
-        del sys.modules[loaded]
-    adapter, drift = map(importlib.import_module, names)
+sys.modules["gpurig_host"].__path__ = folders
+modules = [importlib.import_module(name) for name in names]
+"""
+_DRIFT = """
+adapter, drift = modules
 module = types.SimpleNamespace(params=params, check_mode=True, exit_json=end)
 module.fail_json = lambda **result: end(failed=True, **result)
 adapter.respond(module, lambda context, result: drift.look(context, params))
 """
 
 
-def program(arguments: Mapping[str, object], copy: str = "/nowhere") -> bytes:
-    names = [copied_name(each.__name__) for each in (adapter, drift)]
-    given = json.dumps([copy, names, {**arguments, "secrets": None}, _MARK])
-    return f"{piped.importer()}\nGIVEN = {given!r}\n{REQUIRE_WHOLE}{_PROGRAM}".encode()
+def run(
+    host: Shell, python: str, modules: Sequence[ModuleType], program: str, params: Mapping[str, object]
+) -> dict[str, Any]:
+    """`program` has `modules` and `params`, and calls `end` with the result. It may be started twice."""
+    names = [copied_name(each.__name__) for each in modules]
+    # The compiled copy is several times as fast, where an apply has left a whole one.
+    for folders in ([HostCode(host, python).module_utils], []):
+        given = json.dumps([folders, names, params, _MARK])
+        text = f"{'' if folders else piped.importer()}\nGIVEN = {given!r}\n{REQUIRE_WHOLE}{_START}{program}"
+        output = host.shell(f"{quote(python)} -", text.encode())[1]
+        with contextlib.suppress(ValueError, TypeError):
+            return dict(json.JSONDecoder().raw_decode(output.rpartition(_MARK)[2])[0])
+    return {"failed": True, "msg": output}
 
 
 @dataclass(frozen=True)
@@ -63,12 +74,7 @@ class _Piped:
         return self.host.is_local
 
     def module(self, name: str, arguments: Mapping[str, object], python: str) -> dict[str, Any]:
-        copy = HostCode(self.host, python).module_utils
-        output = self.host.shell(f"{quote(python)} -", program(arguments, copy))[1]
-        try:
-            return dict(json.JSONDecoder().raw_decode(output.rpartition(_MARK)[2])[0])
-        except (ValueError, TypeError):
-            return {"failed": True, "msg": output}
+        return run(self.host, python, [adapter, drift], _DRIFT, {**arguments, "secrets": None})
 
 
 def look_for_drift(session: Session, request: DriftRequest) -> DriftLook:

@@ -16,15 +16,12 @@ from typing import Any
 
 from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import GpurigError
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.results import CheckResult, grade
+from ansible_collections.gpurig.lab.plugins.plugin_utils.transport import shared_connection
 
 from .._ansible.call import Call
 from .._results import HostResult, Result
 
 DOES_NOT_APPLY = "does not apply: "
-SSH_OPTIONS = ("-F", os.devnull, "-o", "ControlMaster=no", "-o", "ProxyCommand=false", "-o", "BatchMode=yes")
-"""ssh then uses the open connection that -S names, and makes none of its own if that has gone."""
-# A socket's path holds 103 bytes on macOS, of which ssh and the names below take 48.
-_LONGEST_TEMP = 55
 _HOSTS_AT_A_TIME = 8
 
 
@@ -45,22 +42,15 @@ class TestinfraHost:
 @contextmanager
 def connected(call: Call) -> Iterator[list[TestinfraHost]]:
     """The targets, with a connection to each host that stays open for the block."""
-    parent = tempfile.gettempdir() if len(tempfile.gettempdir()) <= _LONGEST_TEMP else "/tmp"
-    with tempfile.TemporaryDirectory(prefix="gpurig-", dir=parent) as folder:
-        try:
-            hosts: Any = replace(call, variables={**call.variables, "gpurig_sockets": folder}).run("testinfra_targets")
-            targets = []
-            for name, host in hosts["hosts"].items():
-                found = host.get("target", {})
-                stacks = found.pop("stacks", {})
-                targets += [TestinfraHost(name, stack, wanted=wanted, **found) for stack, wanted in stacks.items()]
-                targets += [TestinfraHost(name, error=host["error"] or "it failed")] if host["status"] != "ok" else []
-            yield targets
-        finally:
-            for socket in Path(folder).iterdir():
-                subprocess.run(
-                    ["ssh", *SSH_OPTIONS, "-S", str(socket), "-O", "exit", "host"], capture_output=True, check=False
-                )
+    with shared_connection.sockets() as folder:
+        hosts: Any = replace(call, variables={**call.variables, "gpurig_sockets": folder}).run("testinfra_targets")
+        targets = []
+        for name, host in hosts["hosts"].items():
+            found = host.get("target", {})
+            stacks = found.pop("stacks", {})
+            targets += [TestinfraHost(name, stack, wanted=wanted, **found) for stack, wanted in stacks.items()]
+            targets += [TestinfraHost(name, error=host["error"] or "it failed")] if host["status"] != "ok" else []
+        yield targets
 
 
 def _run(targets: Sequence[TestinfraHost]) -> dict[str, list[CheckResult]]:

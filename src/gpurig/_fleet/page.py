@@ -8,20 +8,23 @@ import hashlib
 import math
 import re
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import GpurigError, InputError
 from ansible_collections.gpurig.lab.plugins.module_utils.base.files import human_size, write_file
 from ansible_collections.gpurig.lab.plugins.module_utils.probe.facts import Facts
-from ansible_collections.gpurig.lab.plugins.plugin_utils.drift.machine import watched_disks
+from ansible_collections.gpurig.lab.plugins.plugin_utils.inventory.host_hardware import watched_disks
 
 from .._nightly import history
 from .._results import HostResult, Result
-from . import summary
+from . import activity, summary
 
 _HERE = Path(__file__).parent
 _GENERATOR = b'<meta name="generator" content="gpurig">'
+# Who is on a card is soon out of date.
+_STATUS_STALE_SECONDS = 600
 # From the worst to the best. Each has a sign and a word, so that none depends on its colour.
 STATES = {
     "broken": ("✕", "broken"),
@@ -35,14 +38,8 @@ STATES = {
 }
 
 
-def _naturally(name: str) -> list[int | str]:
-    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]+)", name))]
-
-
 def _gpus(facts: Facts) -> dict[str, str | None]:
-    names = (
-        re.sub(r"^(NVIDIA |GeForce |Tesla )+", "", gpu["name"] or "GPU") for gpu in facts["gpus"] if not gpu["error"]
-    )
+    names = (activity.card_name(gpu["name"]) for gpu in facts["gpus"] if not gpu["error"])
     cards = ", ".join(f"{count} × {name}" for name, count in Counter(names).items())
     lost = sum(bool(gpu["error"]) for gpu in facts["gpus"])
     fault = "driver does not answer" if facts["gpu_status"] in ("broken", "hung") else f"{lost} lost" if lost else None
@@ -94,23 +91,50 @@ def _quoted_code(text: str) -> list[tuple[bool, str]]:
     return [(bool(index % 2), part) for index, part in enumerate(parts)] if len(parts) % 2 else [(False, text)]
 
 
-def render(report: summary.FleetReport) -> str:
+def _render(template: str, hosts: Mapping[str, HostResult], **values: object) -> str:
     import jinja2
 
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_HERE),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(when=_when, ago=summary.ago, line=history.line, quoted_code=_quoted_code)
+    script = (_HERE / "page.js").read_text(encoding="utf-8")
+    # A drift check tells of a host that it has not seen in its own place.
+    names = [
+        name for name in sorted(hosts, key=activity.naturally) if not values["report"] or "activity" in hosts[name]
+    ]
+    return templates.get_template(template).render(
+        machines=[
+            {"name": name, "activity": activity.of_host(hosts[name]), "problem": activity.problem(hosts[name])}
+            for name in names
+        ],
+        hosts=len(hosts),
+        skew_seconds=summary.SKEW_SECONDS,
+        free=sum(map(activity.free_cards, filter(None, map(activity.status_in, hosts.values())))),
+        style=(_HERE / "page.css").read_text(encoding="utf-8"),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        **values,
+    )
+
+
+def render(report: summary.FleetReport) -> str:
     hosts = report["hosts"]
-    rows = [_row(number, name, hosts[name], report) for number, name in enumerate(sorted(hosts, key=_naturally))]
+    names = sorted(hosts, key=activity.naturally)
+    rows = [_row(number, name, hosts[name], report) for number, name in enumerate(names)]
     sizes = Counter(group for host in hosts.values() for group in host.get("groups", ()))
     groups = defaultdict(list)
     for row in rows:
         # A host stands once, under the most specific of its groups.
         groups[min(hosts[row["name"]].get("groups") or [""], key=lambda group: (sizes[group], group))].append(row)
-    script = (_HERE / "page.js").read_text(encoding="utf-8")
-    templates = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    templates.filters.update(when=_when, ago=summary.ago, line=history.line, quoted_code=_quoted_code)
     order, counts = list(STATES), Counter(row["state"] for row in rows)
-    return templates.from_string((_HERE / "page.html").read_text(encoding="utf-8")).render(
+    return _render(
+        "page.html",
+        hosts,
         report=report,
         states=STATES,
         groups=sorted(groups.items(), key=lambda pair: (not pair[0], -len(pair[1]), pair[0])),
@@ -120,12 +144,9 @@ def render(report: summary.FleetReport) -> str:
         troubled=sorted(
             (row for row in rows if row["findings"] or row["busy"]), key=lambda row: order.index(row["state"])
         ),
-        zone=f"UTC{datetime.datetime.fromisoformat(report['checked_at']).isoformat()[-6:]}",
+        checked_at=report["checked_at"],
         stale_seconds=summary.STALE_SECONDS,
-        skew_seconds=summary.SKEW_SECONDS,
-        style=(_HERE / "page.css").read_text(encoding="utf-8"),
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        reload_seconds=None,
     )
 
 
@@ -141,13 +162,32 @@ def require_replaceable(path: Path) -> None:
         raise InputError(f"{path} is not a page of gpurig's, and is left as it is", hint="name another file for --html")
 
 
-def write(report: summary.FleetReport, path: Path) -> None:
+def _write(text: str, path: Path) -> None:
     require_replaceable(path)
     try:
         # A file name that is not UTF-8 arrives with surrogates in it.
-        write_file(path, render(report).encode(errors="backslashreplace"))
+        write_file(path, text.encode(errors="backslashreplace"))
     except OSError as error:
         raise GpurigError(f"cannot write {path}", str(error.strerror), "name another file for --html") from None
+
+
+def write(report: summary.FleetReport, path: Path) -> None:
+    _write(render(report), path)
+
+
+def write_status(result: Result, path: Path, reload_seconds: float | None = None) -> None:
+    """The page of `gpurig status`. It has looked for no drift, and so calls no host clean."""
+    hosts = result["hosts"]
+    text = _render(
+        "layout.html",
+        hosts,
+        report=None,
+        cards=sum(not gpu["error"] for host in hosts.values() for gpu in host.get("gpus", ())),
+        checked_at=datetime.datetime.now().astimezone().isoformat(timespec="seconds"),
+        stale_seconds=_STATUS_STALE_SECONDS,
+        reload_seconds=reload_seconds and max(5, round(reload_seconds)),
+    )
+    _write(text, path)
 
 
 def write_result(result: Result, path: Path) -> None:

@@ -14,10 +14,11 @@ import testinfra
 from testinfra.host import Host
 
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.lock import Lock
+from ansible_collections.gpurig.lab.plugins.plugin_utils.transport.shared_connection import SSH_OPTIONS
 
 from .. import GpurigError
 from .._ansible.call import Call
-from .._api.testinfra import SSH_OPTIONS, TestinfraHost, connected
+from .._api.testinfra import TestinfraHost, connected
 
 __all__ = ["host", "pytest_generate_tests", "stack"]
 

@@ -1,0 +1,48 @@
+"""Finds the environment for `gpurig exec` on a host, and leaves the command an open connection to it."""
+
+from __future__ import annotations
+
+import os
+import re
+from shlex import quote
+
+from ..module_utils.base.errors import GpurigError, InputError
+from ..module_utils.probe.parse import parse
+from ..module_utils.probe.script import script
+from ..plugin_utils.ansible_glue.action import Action
+from ..plugin_utils.inventory.host_hardware import usable_root
+from ..plugin_utils.transport import shared_connection
+
+# Only the root is wanted, and a driver that hangs is a reason to want a shell.
+_DISKS_ONLY = "gpus() { :; }; compilers() { :; }; limits() { :; }\n"
+_INSTALLED = """
+for link in "$1"/envs/*; do
+    [ -f "$link/activate.sh" ] && printf '\\n@stack %s %s\\n' "${link##*/}" "$(cd -P "$link" && pwd -P)"
+done
+"""
+
+
+class ActionModule(Action):
+    OPTIONS = {"sockets": {"type": "path", "required": True}, "stack": {"type": "str"}}
+
+    def perform(self) -> dict[str, object]:
+        host, settings = self.host, self.project.settings
+        socket = shared_connection.share(host, self.arguments["sockets"], "exec")
+        facts = parse(host.shell("/bin/sh", os.fsencode(script(settings.root, own=_DISKS_ONLY)))[1])
+        root = usable_root(host.name, facts, settings.root is not None)["path"]
+        listing = host.shell(f"/bin/sh -s {quote(root)}", _INSTALLED.encode())[1]
+        installed = dict(re.findall(r"^@stack ([\w.-]+) (/[^\r\n]*)", listing, re.M))
+        name = self.arguments["stack"] or self._only(list(installed))
+        if name not in installed:
+            what = f"{f'stack {name} is not' if name else 'no stack is'} installed under {root} on {host.name}"
+            hint = "apply it first" + ("; -i or -l chooses other hosts than this machine" if host.is_local else "")
+            raise GpurigError(what, f"it has {', '.join(installed)}" if installed else "", hint)
+        stacks = {name: {"prefix": installed[name], "generation": installed[name].rpartition("/")[2]}}
+        return {"changed": False, "gpurig": {"stacks": stacks, "target": {"socket": socket, "gpus": settings.gpus}}}
+
+    def _only(self, installed: list[str]) -> str | None:
+        names = self.project.validate() or installed
+        if len(names) > 1:
+            hint = f"name one, as in `gpurig exec {names[0]}`"
+            raise InputError(f"{self.host.name} has several stacks: {', '.join(names)}", hint=hint)
+        return next(iter(names), None)

@@ -1,0 +1,185 @@
+"""A host's status in words, for the terminal and for the page alike. Every text that a host gave is made printable."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import dataclass, field
+from typing import cast
+
+from ansible_collections.gpurig.lab.plugins.module_utils.base.files import human_size
+from ansible_collections.gpurig.lab.plugins.module_utils.base.terminal import printable
+from ansible_collections.gpurig.lab.plugins.module_utils.contract.builds import UnfinishedBuild
+from ansible_collections.gpurig.lab.plugins.module_utils.contract.runs import RunReport
+from ansible_collections.gpurig.lab.plugins.module_utils.contract.status import CardStatus, HostStatus, StackStatus
+from ansible_collections.gpurig.lab.plugins.module_utils.probe.card_processes import CardHolder
+from ansible_collections.gpurig.lab.plugins.module_utils.probe.facts import Disk
+from ansible_collections.gpurig.lab.plugins.module_utils.runs.folder import LIVE
+from ansible_collections.gpurig.lab.plugins.plugin_utils.runs.narration import duration, figure
+
+from .._results import HostResult, is_switched_off
+
+
+@dataclass(frozen=True)
+class Holder:
+    who: str
+    what: str
+    command: str
+
+
+@dataclass(frozen=True)
+class Card:
+    index: int
+    name: str
+    state: str
+    memory: str
+    percent: int
+    load: str
+    holders: list[Holder]
+    remark: str
+
+
+@dataclass(frozen=True)
+class Line:
+    kind: str
+    name: str
+    text: str
+    is_trouble: bool = False
+
+
+@dataclass(frozen=True)
+class Activity:
+    summary: str
+    fault: str = ""
+    cards: list[Card] = field(default_factory=list)
+    lines: list[Line] = field(default_factory=list)
+
+
+def naturally(name: str) -> list[int | str]:
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]+)", name))]
+
+
+def card_name(name: str | None) -> str:
+    return re.sub(r"^(NVIDIA |GeForce |Tesla )+", "", name or "GPU")
+
+
+def _joined(*parts: object) -> str:
+    return printable(", ".join(str(part) for part in parts if part))
+
+
+def _holders(holders: list[CardHolder]) -> list[Holder]:
+    """The processes of one run stand together, under the one that holds most."""
+    groups: dict[object, list[CardHolder]] = {}
+    for holder in sorted(holders, key=lambda each: -(each["memory_mib"] or 0)):
+        groups.setdefault(holder["run"] or holder["pid"], []).append(holder)
+    shown = []
+    for first, *more in groups.values():
+        held = sum(each["memory_mib"] or 0 for each in (first, *more))
+        what = _joined(
+            f"run {first['run']}" if first["run"] else f"process {first['pid'] or '?'}",
+            more and f"{len(more) + 1} processes",
+            held and f"{held / 1024:.1f} GiB",
+        )
+        command = first["command"] or ("" if first["user"] else "(it cannot be seen from here)")
+        shown.append(Holder(printable(first["user"] or "?"), what, printable(command)))
+    return shown
+
+
+def _card(card: CardStatus) -> Card:
+    used, total, load = card["memory_used_mib"], card["memory_total_mib"], card["utilization"]
+    is_known = used is not None and total
+    # Whoever is named explains a busy card well enough.
+    reason = None if card["holders"] and not card["error"] else card["reason"]
+    return Card(
+        index=card["index"],
+        name=printable(card_name(card["name"])),
+        state=card["state"],
+        memory=f"{(used or 0) / 1024:.1f} of {(total or 0) / 1024:.0f} GiB" if is_known else "? GiB",
+        percent=min(100, round(100 * (used or 0) / (total or 1))) if is_known else 0,
+        load="?%" if load is None else f"{load}%",
+        holders=_holders(card["holders"]),
+        remark=_joined(reason and f"it {reason}", not card["allowed"] and "not in gpurig_gpus"),
+    )
+
+
+def _stack(name: str, stack: StackStatus) -> Line:
+    if not stack["generation"]:
+        return Line("stack", printable(name), "not installed", True)
+    verified = f"verified: {stack['verified']}" if stack["verified"] else "not checked on this host"
+    text = _joined(f"generation {stack['generation']}", verified, stack["listed"] is False and "not in the inventory")
+    return Line("stack", printable(name), text, stack["verified"] == "failed")
+
+
+def _run(run: RunReport, now: float) -> Line:
+    progress, state, is_live = run["progress"], run["state"], run["state"] in LIVE
+    since = run["ended"] or run["started"]
+    age = duration(max(0, now - since))
+    cards = ",".join(str(gpu["index"]) for gpu in run["gpus"] or ())
+    step = f"step {progress['step']}" + (f" of {progress['total']}" if progress["total"] else "")
+    text = _joined(
+        f"{state} for {age}" if is_live else f"{state} {age} ago" if run["ended"] else state,
+        run["label"] and f"label {run['label']}",
+        is_live and cards and f"GPU {cards}",
+        progress["step"] is not None and step,
+        progress["loss"] is not None and f"loss {figure(progress['loss'])}",
+        progress["reward"] is not None and f"reward {figure(progress['reward'])}",
+        is_live and progress["seconds_left"] and f"{duration(progress['seconds_left'])} left",
+        state in ("queued", "failed", "not_run") and run["detail"],
+    )
+    return Line("run", printable(run["id"] or ""), text, state == "failed")
+
+
+def _build(build: UnfinishedBuild) -> Line:
+    done, total, left = build.get("units_done", 0), build.get("units_total"), build.get("seconds_left")
+    where = f" on {build['host']}" if build["host"] else ""
+    text = _joined(build["state"] + where, f"{done} of {total or '?'} units", left and f"{duration(left)} left")
+    return Line("build", printable(build["name"]), text, build["state"] in ("failed", "interrupted"))
+
+
+def _disk(disk: Disk) -> Line:
+    free, total, quota = disk["free_bytes"] or 0, disk["total_bytes"] or 1, disk["quota_free_bytes"]
+    has_no_inodes = 0 in (disk["free_inodes"], disk["quota_free_inodes"])
+    text = _joined(
+        f"{human_size(free)} free of {human_size(total)}",
+        quota is not None and f"{human_size(quota)} left of your quota",
+        has_no_inodes and "no room for another file",
+    )
+    is_full = math.ceil(100 - 100 * free / total) > 90 or quota == 0 or has_no_inodes
+    return Line("disk", printable(disk["mount"] or "?"), text, is_full)
+
+
+def free_cards(status: HostStatus) -> int:
+    return sum(card["state"] == "free" and card["allowed"] for card in status["gpus"])
+
+
+def of(status: HostStatus) -> Activity:
+    count, is_down = len(status["gpus"]), status["gpu_status"] in ("broken", "hung")
+    summary = _joined(
+        f"{free_cards(status)} of {count} GPU{'s' * (count != 1)} free" if count else not is_down and "no GPU",
+        status["driver"] and f"driver {status['driver']}",
+        status["load"] is not None and status["cpus"] and f"load {status['load']:.1f} on {status['cpus']:g} CPUs",
+        status["root"] and status.get("stacks") != {} and f"root {status['root']}",
+    )
+    fault = f"its GPUs cannot be read: {' '.join((status['gpu_error'] or 'no answer').split())}" if is_down else ""
+    lines = [_stack(name, stack) for name, stack in status.get("stacks", {}).items()]
+    if status.get("stacks") == {}:
+        lines.append(Line("stack", "none", printable(f"nothing is installed under {status['root']}")))
+    lines += [_run(run, status["seen_at"]) for run in status.get("runs", ())]
+    lines += [*map(_build, status.get("builds", ())), *map(_disk, status["disks"])]
+    return Activity(summary, printable(fault), [*map(_card, status["gpus"])], lines)
+
+
+def status_in(host: HostResult) -> HostStatus | None:
+    """`status` gives it as the host's own keys. `drift` has other `stacks`, and so gives it under `activity`."""
+    return cast(HostStatus, host) if "seen_at" in host else host.get("activity")
+
+
+def of_host(host: HostResult) -> Activity | None:
+    return of(status) if (status := status_in(host)) else None
+
+
+def problem(host: HostResult) -> str:
+    """In one line."""
+    if is_switched_off(host):
+        return "off: it is rented, and does not answer"
+    return printable(" ".join((host["error"] or "").partition("\nhint: ")[0].split()))
