@@ -17,6 +17,7 @@ PARTS: dict[str, Callable[[Path], Iterator[Row]]] = {
     "fleet": fleet.measure,
     "install-alone": partial(install.measure, baselines=False),
     "fleet-16": partial(fleet.measure, most=16),
+    "status": fleet.measure_status,
 }
 
 

@@ -1,4 +1,4 @@
-"""An apply with nothing to do, and a drift check, against a playbook of one ping; and 100 hosts against 10."""
+"""An apply with nothing to do, a drift check and `status` against a playbook of one ping; and 100 hosts against 10."""
 
 from __future__ import annotations
 
@@ -11,8 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+from tests.support.busy_card import busy_card
 from tests.support.hosts import Host
-from tests.support.lab import CHECKOUT, ROOT, Lab, call
+from tests.support.lab import BIN, CHECKOUT, ROOT, Lab, call
 
 from .rows import ROUNDS, Row, seconds
 
@@ -70,12 +71,16 @@ def _converged(lab: Lab) -> None:
         raise SystemExit("an apply that should have had nothing to do has changed a host")
 
 
-def _against_ping(lab: Lab) -> Iterator[Row]:
+def _ping(lab: Lab) -> Callable[[], object]:
     # The hosts have no Python but gpurig's, and that one is started without its wrapper.
     python = f"ansible_python_interpreter={ROOT}/tools/runtime-python-1/bin/python"
     ping = lab.playbook_command("-e", python, playbook=lab.write("ping.yml", _PING))
+    return lambda: call(ping, CHECKOUT, lab.env)
+
+
+def _against_ping(lab: Lab) -> Iterator[Row]:
     pinged, applied, drifted = _times(
-        lambda: call(ping, CHECKOUT, lab.env),
+        _ping(lab),
         lambda: _converged(lab),
         lambda: lab.playbook(playbook="playbooks/drift.yml"),
     )
@@ -84,7 +89,25 @@ def _against_ping(lab: Lab) -> Iterator[Row]:
     yield Row(f"Drift, {hosts}", drifted, "one ping", pinged, 3)
 
 
-def measure(folder: Path, most: int = 100) -> Iterator[Row]:
+def _status(lab: Lab) -> Iterator[Row]:
+    """The whole command, on hosts that each have a card with a process on it."""
+
+    def status() -> None:
+        said = call([BIN / "gpurig", "status", *inventory], lab.folder, lab.env).stdout
+        if not said.count("verified: full") == said.count("root  process 1,") == len(lab.hosts):
+            raise SystemExit(f"status has not shown every host:\n{said}")
+
+    with contextlib.ExitStack() as cards:
+        for host in lab.hosts:
+            cards.enter_context(busy_card(host, pid=1))
+        inventory = lab.save()
+        pinged, seen = _times(_ping(lab), status)
+    yield Row(f"`gpurig status`, {len(lab.hosts)} hosts", seen, "one ping", pinged, 1.5)
+
+
+@contextlib.contextmanager
+def _growing(folder: Path) -> Iterator[Callable[[int], Lab]]:
+    """A function that gives a lab of so many hosts, with a stack applied."""
     with contextlib.ExitStack() as running, ThreadPoolExecutor(4) as pool:
         hosts = [running.enter_context(Host("node1"))]
 
@@ -96,10 +119,23 @@ def measure(folder: Path, most: int = 100) -> Iterator[Row]:
             lab.playbook()
             return lab
 
+        yield grown
+
+
+def measure_status(folder: Path) -> Iterator[Row]:
+    with _growing(folder) as grown:
+        grown(1)
+        yield from _status(grown(16))
+
+
+def measure(folder: Path, most: int = 100) -> Iterator[Row]:
+    with _growing(folder) as grown:
         yield from _against_ping(grown(1))
-        yield from _against_ping(grown(16))
+        yield from _against_ping(lab := grown(16))
+        yield from _status(lab)
         if most > 16:
-            many, few = grown(most), ["-l", ",".join(host.name for host in hosts[:10])]
+            many = grown(most)
+            few = ["-l", ",".join(host.name for host in many.hosts[:10])]
             works = (lambda: _converged(many), lambda: many.playbook(*few))
             on_many, on_few = _times(*works)
             yield Row(f"Nothing to do, {most} hosts", on_many, "10 hosts", on_few, 11)

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from tests.support.busy_card import busy_card
 from tests.support.extensions import until
 from tests.support.hosts import Host, free_port
 from tests.support.lab import BIN, ROOT, Lab, call, snapshot, stand_in_gpu
@@ -53,11 +54,7 @@ def test_status_shows_each_host_as_it_answers_and_writes_nothing(pair, server, b
     lab.host_variables["dead"] = {"ansible_host": "bare", "ansible_port": free_port()}
     lab.host_variables["bare"]["gpurig_root"] = "/data/lab/none"
     stranger = "setpriv --reuid=65534 sh -c 'sleep 60; :' x --api-key s3cret '\033[2J' >/dev/null 2>&1 & echo $!"
-    with stand_in_gpu(bare):
-        pid = bare.as_root(stranger).stdout.strip()
-        row = f"GPU-00000000-0000-0000-0000-{bare.port:012d}, {pid}, 2048"
-        with bare.path("/usr/bin/nvidia-smi").open("a") as smi:
-            smi.write(f"case $1 in --query-compute-apps*) echo {row}; esac")
+    with busy_card(bare, pid := bare.as_root(stranger).stdout.strip()):
         before = [snapshot(host.path(folder)) for host in (server, bare) for folder in (host.home, "/data", "/tmp")]
         done = call(gpurig(lab, "status", "--timeout", "8"), tmp_path, lab.env, 1)
     assert before == [snapshot(host.path(folder)) for host in (server, bare) for folder in (host.home, "/data", "/tmp")]
