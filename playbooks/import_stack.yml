@@ -10,6 +10,7 @@
         repository: "{{ gpurig_import.repository | default(omit) }}"
         ref: "{{ gpurig_import.ref | default(omit) }}"
         extras: "{{ gpurig_import.extras | default(omit) }}"
+        without: "{{ gpurig_import.without | default(omit) }}"
         as_of: "{{ gpurig_import.as_of | default(omit) }}"
         name: "{{ gpurig_import.name | default(omit) }}"
         python: "{{ gpurig_import.python | default(omit) }}"

@@ -14,6 +14,7 @@ class ActionModule(Action):
         "repository": {"type": "str"},
         "ref": {"type": "str"},
         "extras": {"type": "list", "elements": "str"},
+        "without": {"type": "list", "elements": "str"},
         "as_of": {"type": "str"},
         "name": {"type": "str"},
         "python": {"type": "str"},

@@ -31,6 +31,10 @@ options:
     description: The project's extras, in place of those that its README installs.
     type: list
     elements: str
+  without:
+    description: Packages to leave out, whatever needs them.
+    type: list
+    elements: str
   as_of:
     description: The day whose versions open requirements get, in place of the date of the project's requirements.
     type: str
@@ -60,7 +64,9 @@ EXAMPLES = r"""
 
 RETURN = r"""
 gpurig:
-  description: Under C(stacks), the stack's C(text), what was C(left_out), the C(changes), and the trial in C(checks).
+  description:
+    - Under C(stacks), the stack's C(text), what was C(left_out), the C(changes), and the trial in C(checks).
+    - After a trial for the host's own or declared cards, C(trial_lock) has the C(path) and the C(text) of its lock.
   returned: success
   type: dict
 """

@@ -32,7 +32,7 @@ def test_the_trial_takes_what_can_be_imported(tmp_path):
     with PythonIndex(wheels) as index:
         done, stack = imported(tmp_path, {"requirements.txt": "\n".join(pins), "train.py": script}, pypi=index.url)
     assert done.statuses == {"lock": "passed"}
-    moved = {"av==14.2.0", "tokenizers<0.20,>=0.19", "labcore>=2", "einops"}
+    moved = {"av==14.2.0", "tokenizers<0.20,>=0.19", "labcore<2.1,>=2", "einops"}
     assert set(stack["packages"]) == {"transformers==4.44.2", "labtool==1.0", *moved}
     assert "overrides" not in stack
     assert "# requirements.txt:1; from the trial, see above" in (tmp_path / "paper.yml").read_text()

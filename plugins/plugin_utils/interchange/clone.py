@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -13,13 +14,14 @@ from typing import TypeVar
 from ...module_utils.base.errors import GpurigError, InputError
 from ...module_utils.base.files import remove_tree
 from ...module_utils.base.network import ORIGINS, SourceFailed, succeeded
-from ...module_utils.install.git import GITHUB, Git, is_on_github
+from ...module_utils.install.git import GITHUB, Git, is_on_github, short_name
 from ..transport.controller import Controller
 from .addresses import repository_name
 
 T = TypeVar("T")
 # For a repository that it does not have, GitHub asks for a login.
 NO_REPOSITORY = re.compile(r"[Rr]epository (\S+ )?not found|does not appear to be a git|could not read Username")
+_BY_SSH = re.compile(r"^(ssh://)?git@github\.com[:/]")
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,15 @@ def clone(controller: Controller, repository: str, ref: str, work: Path) -> Clon
         def run(*arguments: str) -> str:
             return succeeded(git.run(top, *arguments, mirror=mirror, url=url)).output
 
+        def fetch_submodule(path: str) -> str:
+            """Returns its address. Only a private one needs the user's key."""
+            update = ["submodule", "--quiet", "update", "--init", "--recursive", "--filter=blob:none", "--", path]
+            keyless = git.run(top, *update, mirror=mirror, url=url, keyless=True)
+            if not keyless.ok and not git.run(top, *update, mirror=mirror, url=url).ok:
+                succeeded(keyless)
+            address = run("-C", path, "config", "remote.origin.url").strip()
+            return _BY_SSH.sub(GITHUB, address) if keyless.ok else address
+
         remove_tree(top)
         top.mkdir(parents=True)
         run("clone", "--quiet", "--filter=blob:none", "--no-checkout", "--", url, ".")
@@ -92,13 +103,22 @@ def clone(controller: Controller, repository: str, ref: str, work: Path) -> Clon
         made = Clone(top, repository, commit)
         for pinned, path in re.findall(r"(?:^|\0)160000 (\w+) 0\t([^\0]+)", run("ls-files", "--stage", "-z")):
             try:
-                run("submodule", "--quiet", "update", "--init", "--recursive", "--filter=blob:none", "--", path)
-                made.submodules[top / path] = (run("-C", path, "config", "remote.origin.url").strip(), pinned)
+                made.submodules[top / path] = (fetch_submodule(path), pinned)
             except SourceFailed as failure:
                 made.unfetched[path] = str(failure).strip().partition("\n")[0]
         return made
 
     return _through(controller, repository, attempt)
+
+
+def public_name(controller: Controller, address: str) -> str:
+    """OWNER/NAME for a repository on GitHub that its address names for SSH, if it can be read without a key."""
+    name = short_name(_BY_SSH.sub(GITHUB, address))
+    if name != address:
+        with suppress(GpurigError), controller.scratch("git") as work:
+            Git("git", controller.network).resolve(name, "HEAD", work)
+            return name
+    return address
 
 
 def commit_on(controller: Controller, repository: str, day: date) -> str | None:

@@ -55,6 +55,12 @@ class FoundPackages:
     """The package for each of `imports` that no file declares. Another package may bring it all the same."""
     overrides: list[OverrideData] = field(default_factory=list)
     """Where a later command replaces what an installed project asks for."""
+    declared: list[Requirement] = field(default_factory=list)
+    """What the installed projects ask for themselves, and the stack does not repeat."""
+    pythons: str = ""
+    """The range that those projects allow."""
+    suggested: set[str] = field(default_factory=set)
+    """The packages whose entry in `constraints` comes from a Dockerfile that is not the main way to install."""
     top: Path | None = None
     """The repository that is being read. No file outside it is opened, and a faulty line is left out."""
 

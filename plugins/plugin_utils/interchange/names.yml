@@ -28,6 +28,9 @@ checked_at_import:
   omegaconf: antlr4-python3-runtime
   hydra-core: antlr4-python3-runtime
 
+# Their versions matter most to training. The check `project` imports each that a repository declares and uses.
+frameworks: [accelerate, datasets, diffusers, peft, transformers, trl, vllm]
+
 # Conda packages that an import leaves out, unless their build shows a Python package.
 conda:
   - names: >-

@@ -14,7 +14,7 @@ from ...module_utils.install.git import short_name
 from ..lock.project import read_static
 from ..stack.data import SourceData
 from ..transport.controller import Controller
-from .clone import Clone, commit_on
+from .clone import Clone, commit_on, public_name
 from .found import FoundPackages
 
 
@@ -46,6 +46,8 @@ def _compiles(name: str, folder: Path, top: Path, found: FoundPackages) -> bool:
 def date_other_code(found: FoundPackages, controller: Controller) -> None:
     """A repository that the authors installed without a commit gets that of their day. The trial tells of a failure."""
     for name, source in found.sources.items():
+        if "git" in source:
+            source["git"] = public_name(controller, source["git"])
         if found.as_of and "git" in source and source.get("ref", "main") in ("main", "master"):
             with suppress(GpurigError):
                 if commit := commit_on(controller, source["git"], found.as_of):

@@ -101,7 +101,8 @@ def stack_text(data: ImportedStack, found: FoundPackages, origin: str, as_read: 
     body = _body(data)
     lines, untouched = body.split("\n"), {subject for __, subject in _subjects(_body(as_read) if as_read else body)}
     for number, subject in _subjects(body):
-        notes = [_origin(subject[1], found), None if subject in untouched else "from the trial, see above"]
+        place = found.origins.get(f"constraint {subject[1]}") if subject[0] == "constraints" else None
+        notes = [place or _origin(subject[1], found), None if subject in untouched else "from the trial, see above"]
         if any(notes):
             lines[number] = commented(lines[number], "; ".join(filter(None, notes)))
     head = f"# Imported from {' '.join(origin.split())}.\n" + "".join(map(remark_lines, remarks(found)))

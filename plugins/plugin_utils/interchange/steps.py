@@ -11,13 +11,15 @@ from typing import Any, NamedTuple
 
 from ...module_utils.base.errors import GpurigError, InputError
 from ...module_utils.base.files import expanded
+from ...module_utils.contract.lock import Lock
 from ...module_utils.contract.results import CheckResult
 from ...module_utils.install.git import is_on_github
 from ..config.documents import Document, read_text
+from ..config.values import requirement_name
 from ..inventory import host_hardware, plan_and_lock
-from ..inventory.project import Project
+from ..inventory.project import LOCK_FOLDER, Project
 from ..lock.sources import index_addresses
-from ..lock.store import read_lock
+from ..lock.store import lock_text, read_lock
 from ..planner.model import Hardware
 from ..stack.data import ImportedStack
 from ..stack.schema import Source, Stack
@@ -25,6 +27,7 @@ from ..transport.controller import Controller
 from ..transport.remote import Shell
 from . import addresses, conda_files, indexes, pip_files
 from .clone import clone
+from .draft import Draft
 from .environment import read_environment
 from .export import export
 from .found import FoundPackages
@@ -110,6 +113,14 @@ def _own_hardware(host: Shell, project: Project) -> Hardware | None:
     return hardware if hardware.cards else None
 
 
+def _lock_file(lock: Lock, project: Project) -> dict[str, str]:
+    """Its `path` starts at the folder of the stack's file, unless the settings name one."""
+    folder = Path(LOCK_FOLDER)
+    if project.settings.lock_dir:
+        folder = (project.inventory_dir or Path.cwd()) / expanded(project.settings.lock_dir)
+    return {"path": str(folder / f"{lock['stack']}@{lock['variant']}.json"), "text": lock_text(lock)}
+
+
 def import_stack(
     host: Shell,
     project: Project,
@@ -122,11 +133,13 @@ def import_stack(
     ref: str | None = None,
     extras: Sequence[str] | None = None,
     as_of: str | None = None,
+    without: Sequence[str] | None = None,
 ) -> dict[str, Any]:
     if sum(each is not None for each in (file, prefix, repository)) != 1:
         raise InputError("an import needs one origin", hint="give `repository`, `file` or `prefix`")
     asked = {"name": name or "imported", "python": python or "auto", "as_of": as_of}
     day = Document("the import's options", asked).parse(Stack).as_of
+    Document("the import's options", {"name": "s", "packages": list(without or ())}).parse(Stack)
     Document("the import's options", {"extras": list(extras or ())}).parse(Source)
     # OWNER/NAME is also how an environment under the host's home folder is written.
     if repository and is_on_github(repository) and not host.is_local and _has_environment(host, repository):
@@ -152,20 +165,25 @@ def import_stack(
         found.changes = [each for each in found.changes if "`as_of`" not in each]
     if trial and is_project:
         date_other_code(found, controller)
-    data = translate(found, is_project, compiled)
+    draft = Draft(data := translate(found, is_project, compiled), found, controller)
+    for package in map(requirement_name, without or ()):
+        draft.do_without(package, "--without names it")
+        found.origins[package] = "--without"
+    kept: dict[str, object] = {}
     as_read: ImportedStack | None = copy.deepcopy(data)
     check: CheckResult = {"name": "lock", "status": "not_run", "detail": "no trial was asked for"}
     if trial:
         host.say(f"locking stack {data['name']} on trial")
         hardware = host_hardware.declared_hardware(project.settings)
-        hardware = hardware or (_own_hardware(host, project) if is_project else None) or any_gpu_host(found.arch)
-        attempt = Trial(data, found, host, controller, hardware)
+        hardware = hardware or (_own_hardware(host, project) if is_project else None)
         try:
-            attempt.run()
+            with controller.scratch("import") as folder:
+                lock = Trial(draft, host, hardware or any_gpu_host(found.arch), folder).run()
             check = outcome(None)
+            kept = {"trial_lock": _lock_file(lock, project)} if hardware else {}
         except GpurigError as error:
             check = outcome(error)
-        data = attempt.data
+        data = draft.data
     else:
         data["packages"] += dict.fromkeys(found.undeclared.values())
         as_read = None
@@ -176,4 +194,4 @@ def import_stack(
     text = stack_text(data, found, origin, as_read)
     entry = {"text": text, "left_out": found.left_out, "changes": found.changes, "checks": [check]}
     errors = [f"stack {data['name']} does not lock yet: {check['detail']}"] * (check["status"] == "failed")
-    return {"stacks": {data["name"]: {**entry, "remarks": remarks(found)}}, "errors": errors}
+    return {"stacks": {data["name"]: {**entry, **kept, "remarks": remarks(found)}}, "errors": errors}

@@ -161,7 +161,7 @@ def _place(requirement: Requirement, found: FoundPackages, data: ImportedStack) 
         found.leave_out(str(requirement), "it is built from its repository: name that under `extensions`")
     elif name in _EXTENSIONS and version:
         data["extensions"][name] = {"version": str(version)}
-    elif name in _EXTENSIONS:
+    elif name in _EXTENSIONS and name not in TABLE["source_only"]:
         found.leave_out(str(requirement), "it compiles against torch: give it an exact version under `extensions`")
     elif name in COMPONENT_KEYS and (version or not requirement.specifier) and not requirement.marker:
         data[COMPONENT_KEYS[name]] = str(version or "auto")

@@ -19,7 +19,7 @@ _FAR_BEHIND = datetime.timedelta(days=180)
 _MOST_TRIALS = 4
 
 
-def _newest(controller: Controller, request: ResolveRequest, names: Collection[str]) -> dict[str, Package]:
+def newest(controller: Controller, request: ResolveRequest, names: Collection[str]) -> dict[str, Package]:
     """The newest release of each as of the date, within the stack's own bounds. A name without one is left out."""
     left = set(names)
     bounds = [each for each in (*request.requirements, *request.constraints, *request.overrides) if "[" not in each]
@@ -54,7 +54,7 @@ def resolve_dated(controller: Controller, request: ResolveRequest) -> dict[str, 
                 break
         if packages is None:
             raise
-    on_time = {name: each.version for name, each in _newest(controller, request, _open(request, packages)).items()}
+    on_time = {name: each.version for name, each in newest(controller, request, _open(request, packages)).items()}
     packages = resolve(controller, replace(later, preferred={**on_time, **request.preferred}))
     late = [f"{name} {each.version}" for name, each in _open(request, packages).items() if each.is_after(day)]
     if late:
@@ -100,11 +100,11 @@ def resolve_near(controller: Controller, request: ResolveRequest) -> dict[str, P
     packages = resolve_dated(controller, request)
     suspects = [name for name, each in _open(request, packages).items() if each.requires]
     named, trials = set(map(requirement_name, request.requirements)), 0
-    latest = _newest(controller, request, suspects)
+    latest = newest(controller, request, suspects)
     # The more a package needs, the likelier it is to have slid, and to hold others back in turn.
     for name in sorted(latest, key=lambda name: (name not in named, -len(packages[name].requires))):
-        old, newest = packages.get(name), latest[name]
-        if not (old and old.uploaded and newest.uploaded and newest.uploaded - old.uploaded > _FAR_BEHIND):
+        old, last = packages.get(name), latest[name]
+        if not (old and old.uploaded and last.uploaded and last.uploaded - old.uploaded > _FAR_BEHIND):
             continue
         listed = [each for each in packages.values() if each.version and each.name not in request.projects]
         staying = [each for each in listed if name in each.requires or request.keeps(each)]

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import suppress
 
-from packaging.utils import canonicalize_name
+from packaging.tags import compatible_tags, cpython_tags
+from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 
 from ...module_utils.base.errors import GpurigError
@@ -89,3 +91,20 @@ def nearest_version(controller: Controller, name: str, version: str) -> str | No
     order = [*close, *below[:1], *above[:1]]
     with_wheels = [each for each in order if any(file.endswith(".whl") for file in files[each])]
     return next(map(str, (*with_wheels, *order)), None)
+
+
+def nearest_with_wheel(controller: Controller, name: str, version: str, python: str, arch: str) -> str | None:
+    """The next release that has a wheel for this Python on Linux, or else the last before it."""
+    wanted, numbers = Version(version), Version(python).release[:2]
+    usable = {
+        (tag.interpreter, tag.abi) for tag in (*cpython_tags(numbers, platforms=["any"]), *compatible_tags(numbers))
+    }
+
+    def fits(file: str) -> bool:
+        tags = parse_wheel_filename(file)[3] if file.endswith(".whl") else ()
+        here = (tag for tag in tags if tag.platform == "any" or re.fullmatch(rf"manylinux.*{arch}", tag.platform))
+        return any((tag.interpreter, tag.abi) in usable for tag in here)
+
+    having = [each for each, files in published(controller, name).items() if each != wanted and any(map(fits, files))]
+    near = min((each for each in having if each > wanted), default=None) or max(having, default=None)
+    return str(near) if near else None

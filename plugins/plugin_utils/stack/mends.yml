@@ -48,3 +48,7 @@
   require: setuptools<81
   why: later releases warn of pkg_resources, and then remove it
   source: the warning in pkg_resources/__init__.py of setuptools 80.9.0
+- sign: No module named .huggingface_hub\.utils\._errors
+  require: huggingface-hub<0.25
+  why: 0.25 removed utils._errors
+  source: the wheels of huggingface-hub 0.24.7 and 0.25.0

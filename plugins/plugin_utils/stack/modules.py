@@ -13,6 +13,10 @@ def _table() -> dict[str, str]:
     return dict(yaml.load(Path(__file__).with_name("modules.yml").read_text(), yaml.BaseLoader))
 
 
+def is_well_known(package: str) -> bool:
+    return package in _table().values()
+
+
 def package_for(module: str) -> str | None:
     """By the longest start of its dotted name that the table has."""
     parts = module.split(".")

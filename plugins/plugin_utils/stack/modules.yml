@@ -139,7 +139,7 @@ pydantic: pydantic
 pydub: pydub
 pygame: pygame
 pylatexenc: pylatexenc
-pynvml: pynvml
+pynvml: nvidia-ml-py
 pytest: pytest
 pytorch_lightning: pytorch-lightning
 pytz: pytz

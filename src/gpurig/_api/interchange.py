@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -68,6 +69,7 @@ def import_stack(
     extras: str | Sequence[str] | None = None,
     as_of: str | datetime.date | None = None,
     apply: bool = False,
+    without: str | Sequence[str] | None = None,
     **options: Unpack[Options],
 ) -> Result:
     """Write a stack file from a repository, a project, a file of pip or conda, or an environment.
@@ -91,8 +93,9 @@ def import_stack(
         raise _taken(target(known or ""))
     named = {kind: given, "name": name, "python": python, "ref": ref, "as_of": as_of and str(as_of)}
     asked: dict[str, Any] = {key: value for key, value in named.items() if value}
-    if extras is not None:
-        asked["extras"] = extras.replace(",", " ").split() if isinstance(extras, str) else list(extras)
+    for key, names in (("extras", extras), ("without", without)):
+        if names is not None:
+            asked[key] = names.replace(",", " ").split() if isinstance(names, str) else list(names)
     call.variables["gpurig_import"] = asked = {**asked, "trial": trial}
     result = call.run_here_or("import_stack", lambda machine: steps.import_stack(machine, call.project, **asked))
     for __, stack, entry in _entries(result):
@@ -106,4 +109,10 @@ def import_stack(
         except OSError as error:
             raise GpurigError(f"cannot write {path}", str(error.strerror), "name another --output") from None
         entry["file"] = str(path)
+        if lock := entry.pop("trial_lock", None):
+            # A lock that lies there already stays. Without this one, the next command makes it again.
+            with suppress(OSError):
+                if not os.path.lexists(kept := path.parent / lock["path"]):
+                    write_file(kept, lock["text"])
+                    entry["lock"] = str(kept)
     return apply_and_mend(result, options) if apply and exit_code(result) == 0 else result

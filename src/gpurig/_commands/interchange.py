@@ -61,10 +61,11 @@ def import_(
     ref: Annotated[str | None, option("--ref", "REF", "The repository's branch, tag or commit.")] = None,
     extras: Annotated[str | None, option("--extras", "A,B", "The project's extras, in place of its README's.")] = None,
     as_of: Annotated[str | None, option("--as-of", "DATE", "Resolve as on this day, such as 2025-03-01.")] = None,
+    without: Annotated[str | None, option("--without", "A,B", "Leave these packages out, whatever needs them.")] = None,
     no_trial: Annotated[bool, flag("--no-trial", "Do not lock it on trial, and so ask no index.")] = False,
     apply: Annotated[bool, flag("--apply", "Go on to install it, and mend known failures.")] = False,
     **options: Any,
 ) -> Result:
     """Make a stack from a repository, a file of pip or conda, or an environment. No file is overwritten."""
-    options.update(ref=ref, extras=extras, as_of=as_of, apply=apply)
+    options.update(ref=ref, extras=extras, as_of=as_of, apply=apply, without=without)
     return interchange.import_stack(source, output=output, name=name, python=python, trial=not no_trial, **options)

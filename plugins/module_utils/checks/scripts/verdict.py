@@ -9,6 +9,7 @@ import re
 _MISSES_GPU = re.compile(
     r"libcuda\.so|libnvidia-ml\.so|no NVIDIA driver|No CUDA GPUs are available|no CUDA-capable device"
     r"|0 active drivers|CUDA_VISIBLE_DEVICES is set to empty|No accelerator .* available"
+    r"|CUDA driver version is insufficient"
 )
 
 

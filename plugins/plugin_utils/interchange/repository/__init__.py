@@ -15,6 +15,7 @@ from . import instructions, projects
 from .checkout import Checkout, git_text
 from .dating import date_by
 from .declarations import sync, take_list
+from .docker_pins import take_docker_pins
 from .installation import Installation, can_both_hold, is_exact
 from .instructions import Guide, follow, take_dockerfile, take_usual_files
 from .modules import Modules
@@ -75,8 +76,11 @@ def read_repository(
         _take_file(only, Terminal(installation))
     else:
         installation, guide = _by_instructions(guides, start)
+        has_no_commands = installation.is_empty
         if not installation.is_declared:
             installation = _with_usual_files(installation, guide, start())
+        take_dockerfile(Terminal(docker := start()))
+        take_docker_pins(installation, docker, has_no_commands)
     found = checkout.found = installation.found
     _choose_python(installation)
     Modules(installation).find(guides)

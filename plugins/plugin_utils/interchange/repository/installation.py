@@ -15,6 +15,7 @@ from packaging.version import InvalidVersion, Version
 
 from ....module_utils.install.git import short_name
 from ...planner.catalog import by_version, load_catalog
+from ...planner.versions import both
 from ...stack.data import SourceData
 from ...stack.modules import package_for
 from ..found import FoundPackages
@@ -51,7 +52,7 @@ def is_exact(requirement: Requirement) -> bool:
     return any(each.operator in ("==", "===") for each in requirement.specifier)
 
 
-def _has_ceiling(requirement: Requirement) -> bool:
+def has_ceiling(requirement: Requirement) -> bool:
     return any(each.operator not in (">", ">=", "!=") for each in requirement.specifier)
 
 
@@ -195,7 +196,7 @@ class Installation:
         kept = []
         for old in self.wanted.get(name, []):
             is_rival = old.step < new.step and (not old.requirement.marker or not requirement.marker)
-            is_raised = upgrade and not old.by and not requirement.specifier and _has_ceiling(old.requirement)
+            is_raised = upgrade and not old.by and not requirement.specifier and has_ceiling(old.requirement)
             if not is_rival or (can_both_hold(old.requirement.specifier, requirement.specifier) and not is_raised):
                 kept.append(old)
                 continue
@@ -221,7 +222,7 @@ class Installation:
         self.want(Wanted(Requirement(f"torch=={row.torch}"), new.place, new.step))
         for name in ("torchvision", "torchaudio", "xformers"):
             for old in self.wanted.get(name, []):
-                if old.step < new.step and _has_ceiling(old.requirement):
+                if old.step < new.step and has_ceiling(old.requirement):
                     why = f"{new.place} installs {_plain(new.requirement)}, which brings another torch"
                     self.found.changed(f"{_plain(old.requirement)} ({old.place}) has no version now: {why}")
                     self.overridden |= {name: why} if old.by else {}
@@ -230,10 +231,10 @@ class Installation:
     def _is_provided(self, name: str, new: Wanted) -> bool:
         """pip keeps a project that was installed from its source, unless a version rules it out."""
         local = next((each.project for each in self.projects.values() if each.project.name == name), None)
-        if name in self.found.sources and _has_ceiling(new.requirement) and not new.by:
+        if name in self.found.sources and has_ceiling(new.requirement) and not new.by:
             self.found.changed(f"{new.place} installs {_plain(new.requirement)} in place of its repository")
             del self.found.sources[name]
-        elif (local or name in self.found.sources) and new.by and _has_ceiling(new.requirement):
+        elif (local or name in self.found.sources) and new.by and has_ceiling(new.requirement):
             self.overridden[name] = f"{name} comes from its source, whatever version {new.place} asks for"
         return local is not None or name in self.found.sources
 
@@ -278,7 +279,7 @@ class Installation:
         if any(each.by and _address(each.requirement).endswith(same) for each in earlier):
             return
         for old in self.wanted.pop(name, []):
-            if _has_ceiling(old.requirement) or old.requirement.url:
+            if has_ceiling(old.requirement) or old.requirement.url:
                 why = f"{place} installs {name} from {source['git']} after {old.place} asks for another"
                 self.found.changed(f"{why}; the later one is taken")
                 self.overridden |= {name: why} if old.by else {}
@@ -300,7 +301,7 @@ class Installation:
         for path in project.texts:
             self.used(path)
         for old in self.wanted.pop(project.name, []):
-            if old.by and _has_ceiling(old.requirement):
+            if old.by and has_ceiling(old.requirement):
                 self.overridden[project.name] = f"{place} installs it from its folder, whatever {old.place} asks for"
         self.found.sources.pop(project.name, None)
         installed = self.projects.get(project.folder, Installed(project))
@@ -359,6 +360,7 @@ class Installation:
         for name, wishes in self.wanted.items():
             own = [each for each in wishes if not each.by]
             found.requirements += {str(each.requirement): each.requirement for each in own}.values()
+            found.declared += [each.requirement for each in wishes if each.by and not each.requirement.url]
             if wishes:
                 found.origins[name] = max(own or wishes, key=lambda each: is_exact(each.requirement)).place
         for name, why in self.overridden.items():
@@ -369,6 +371,8 @@ class Installation:
         for name, place in self.without_requirements.items():
             if name in self.wanted and name not in self.overridden:
                 found.overrides.append({"package": name, "requires": [], "reason": f"{place} has --no-deps"})
+        declared = [each.project.declared for each in self.projects.values()]
+        found.pythons = both(*(each.requires_python for each in declared if each))
         local: dict[str, SourceData] = {}
         for each in self.projects.values():
             source = local[each.project.name] = {"path": str(each.project.folder)}

@@ -22,6 +22,7 @@ from .shell import UNKNOWN, Command, commands
 
 _MAX_ENTRIES = 3
 _MAX_FILES = 400
+_MAX_SEARCHED = 2000
 _LAUNCHER = re.compile(r"python[\d.]*|torchrun|deepspeed|accelerate|ray|srun|uv")
 _NOT_THE_PROJECT = re.compile(
     r"tests?(_.*)?|docs?|examples?|scripts?|benchmarks?|tools|configs?|recipes?|data|assets|third_?party|playground|"
@@ -99,6 +100,16 @@ class Modules:
             if entry.module and re.search(r"^if +__name__ *==", text, re.M) and (home := self._root(entry.module)):
                 self._own(entry.module, home, entry.place)
             self._follow(entry.path, entry.path.parent, is_entry=True)
+        self._frameworks()
+
+    def _frameworks(self) -> None:
+        """A framework is often imported late, by a worker or inside a function, and fails only then."""
+        waiting = [name for name in NAMES["frameworks"] if self._is_declared(name) and name not in self.found.imports]
+        for path in self.checkout.matching(r".*\.py")[:_MAX_SEARCHED] if waiting else ():
+            text = self.checkout.text(path)
+            for name in (name for name in waiting if name in text):
+                if used := re.search(rf"^[ \t]*(from|import) {name}\b", text, re.M):
+                    self._add(name, f"{path}:{len(text[: used.end()].splitlines())}")
 
     def _add(self, module: str, place: str) -> None:
         if module not in self.found.imports and _DOTTED.fullmatch(module):

@@ -71,11 +71,15 @@ def test_the_options_win_over_the_repository(tmp_path, imported):
     assert stack["checks"] == [{"name": "project", "imports": ["paper"]}]
 
 
-def test_a_project_in_a_submodule_comes_from_its_own_repository(tmp_path, imported):
+@pytest.mark.parametrize("server", ["https://github.com/", "git@github.com:"])
+def test_a_project_in_a_submodule_comes_from_its_own_repository(tmp_path, imported, monkeypatch, server):
+    (ssh := tmp_path / "ssh").write_text("#!/bin/sh\nexit 1\n")
+    ssh.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
     inner = serve(tmp_path, "lab/frame", project_files("frame", "1.0"))
     files = {"README.md": "## Install\n```sh\npip install -e third_party/frame\n```\n"}
     outer = tmp_path / "github/lab/paper.git"
-    with_submodule(outer, files, "third_party/frame", "https://github.com/lab/frame.git", inner)
+    with_submodule(outer, files, "third_party/frame", f"{server}lab/frame.git", inner)
     assert imported("lab/paper")["sources"]["frame"] == {"git": "lab/frame", "ref": inner}
 
 
@@ -83,10 +87,12 @@ def test_another_repository_without_a_commit_gets_that_of_the_day(tmp_path):
     commit = serve(tmp_path, "lab/frame", project_files("frame", "1.0"))
     controller = Controller(Mirrors(github=[(tmp_path / "github").as_uri()]))
     sources = {"a": {"git": "lab/frame"}, "b": {"git": "lab/frame", "ref": "v1"}, "c": {"git": "lab/gone"}}
+    sources["b"]["git"] = "ssh://git@github.com/lab/frame.git"
     date_other_code(FoundPackages("paper", sources=sources, as_of=UPLOADED - datetime.timedelta(1)), controller)
     assert "ref" not in sources["a"]
     date_other_code(FoundPackages("paper", sources=sources, as_of=UPLOADED), controller)
     assert [each.get("ref") for each in sources.values()] == [commit, "v1", None]
+    assert sources["b"]["git"] == "lab/frame"
 
 
 def test_a_submodule_that_is_gone_is_left_out(tmp_path, imported):

@@ -22,6 +22,7 @@ STACK = "# Imported from lab/paper.\nname: paper\npackages:\n  - numpy>=1.21    
         ),
         ("AttributeError: Qwen2Tokenizer has no attribute all_special_tokens_extended", ["transformers<5"]),
         ("ImportError: Numba needs NumPy 2.2 or less. Got NumPy 2.3.", ["numpy<=2.2.99"]),
+        ("import a: No module named 'huggingface_hub.utils._errors'", ["huggingface-hub<0.25"]),
         ("import a: ZeroDivisionError: division by zero", []),
     ],
 )

@@ -57,3 +57,11 @@ def test_without_history_open_requirements_get_a_word(top, text, is_said):
     date_file(top / "requirements.txt", found := read_file(top / "requirements.txt"))
     assert found.as_of is None
     assert any("`as_of`" in each for each in found.changes) == is_said
+
+
+def test_a_dockerfile_that_was_left_behind_gives_no_versions(read, commit):
+    commit(1, {"requirements.txt": "a", "Dockerfile": "RUN pip install a==1"})
+    assert [str(each) for each in read({}).constraints] == ["a==1"]
+    commit(9, {"requirements.txt": "a\nb"})
+    found = read({})
+    assert not found.constraints and "last changed on 2025-01-01, long before" in found.reasons

@@ -307,3 +307,19 @@ def test_a_repository_that_names_nothing_is_refused(read):
         read({"README.md": "# Demo\nCode is coming soon."})
     with pytest.raises(InputError, match=r"pyproject\.toml: it is not valid TOML"):
         read({"pyproject.toml": "[project]\nname = demo"})
+
+
+def test_a_dockerfile_bounds_what_the_main_way_leaves_open(read):
+    dockerfile = "FROM pytorch/pytorch:2.4.0-cuda12.1-cudnn9-devel\nRUN pip install 'a<3' b==1 flash-attn junk"
+    found = read({"requirements.txt": "torch\na>1\nb==1", "Dockerfile": dockerfile})
+    assert [str(each) for each in found.constraints] == ["torch==2.4.0", "a<3"]
+    assert (found.wanted - {"torch", "a>1", "b==1"}, found.origins["constraint a"]) == ({"flash-attn"}, "Dockerfile:2")
+    assert "flash-attn" not in read({"README.md": readme("pip install -r requirements.txt")}).wanted
+    found = read({"requirements.txt": "torch\nb==2"})
+    assert not found.constraints and "Dockerfile:2 installs b==1, against requirements.txt:2" in found.reasons
+
+
+def test_the_check_imports_a_declared_framework_that_only_a_worker_imports(read):
+    worker = "def load():\n    from peft import PeftModel\n    import trl\n"
+    found = read({"requirements.txt": "peft\ndatasets", "demo/__init__.py": "", "demo/worker.py": worker})
+    assert (found.imports, found.origins["import peft"]) == (["demo", "peft"], "demo/worker.py:2")
