@@ -5,10 +5,12 @@ from __future__ import annotations
 from ansible.errors import AnsibleConnectionFailure
 
 from ..module_utils.base.errors import GpurigError, InputError
+from ..module_utils.contract.status import HostStatus
 from ..plugin_utils.ansible_glue.action import STACKS_OPTION, Action
 from ..plugin_utils.ansible_glue.groups import listing_the_host
 from ..plugin_utils.drift.findings import DriftSettings, read_wishes
 from ..plugin_utils.drift.host import Examination
+from ..plugin_utils.session.status import Look
 
 
 class ActionModule(Action):
@@ -26,6 +28,8 @@ class ActionModule(Action):
         try:
             work = Examination(self.session, self.project, wishes.deep)
             report = work.run()
+            # For the fleet's page, which only the command writes.
+            about.update({"activity": self._activity(report["notes"])} if wishes.report_only else {})
         except AnsibleConnectionFailure as error:
             return {"unreachable": True, "msg": str(error), "gpurig": unseen}
         except InputError:
@@ -36,6 +40,14 @@ class ActionModule(Action):
         examined = {"drift": report.pop("drift"), "stacks": found, "traits": work.traits, "groups": compared}
         examined.update(trees=work.trees, busy=report["busy"], errors=report.pop("errors"))
         return {"changed": False, "examined": examined, "notes": report.pop("notes"), "gpurig": {**about, **report}}
+
+    def _activity(self, notes: list[str]) -> HostStatus:
+        look = Look.after_probe(self.host, self.project, self.session.probed)
+        try:
+            look.read_root()
+        except GpurigError as error:
+            notes.append(f"{error.what}: {error.cause}")
+        return look.status
 
     def _compared(self, wishes: DriftSettings, groups: list[str]) -> list[str]:
         """By default the groups that list the host themselves: their parents often mix machines on purpose."""

@@ -13,11 +13,13 @@ from ._api.clean import clean
 from ._api.doctor import doctor
 from ._api.doctor_report import doctor_report
 from ._api.drift import drift, edit
+from ._api.exec import exec as exec  # Not in __all__, so that `import *` leaves Python's own alone.
 from ._api.install import add, apply, builds, lock, plan, probe, remove, verify
 from ._api.interchange import export, import_stack
 from ._api.ray import ray
 from ._api.rollback import rollback
 from ._api.run import run
+from ._api.status import status
 from ._nightly.api import nightly_install, nightly_remove, nightly_run, nightly_status, report
 from ._results import HostResult, Result, StackResult, exit_code
 
@@ -54,6 +56,7 @@ __all__ = [
     "report",
     "rollback",
     "run",
+    "status",
     "verify",
 ]
 

@@ -9,7 +9,8 @@ from ansible_collections.gpurig.lab.plugins.module_utils.contract.lock import Fl
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.ray import NodeReport
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.results import StackReport
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.runs import RunReport
-from ansible_collections.gpurig.lab.plugins.module_utils.probe.facts import Facts
+from ansible_collections.gpurig.lab.plugins.module_utils.contract.status import CardStatus, HostStatus
+from ansible_collections.gpurig.lab.plugins.module_utils.probe.facts import Disk, Facts, GpuStatus
 from ansible_collections.gpurig.lab.plugins.plugin_utils.diagnosis import Finding
 from ansible_collections.gpurig.lab.plugins.plugin_utils.drift.findings import DriftFinding
 from ansible_collections.gpurig.lab.plugins.plugin_utils.lock.upgrading import Move
@@ -59,6 +60,10 @@ class StackResult(StackReport, total=False):
     # drift
     drift: list[DriftFinding]
     busy: str | None
+    # status
+    listed: bool | None
+    owner: str | None
+    switched: str | None
     # export and import
     files: list[str]
     not_exported: list[str]
@@ -86,6 +91,23 @@ class HostResult(TypedDict):
     clean: NotRequired[dict[str, Any]]
     command: NotRequired[list[str]]
     runs: NotRequired[list[RunReport]]
+    # status; drift has the same under `activity`
+    seen_at: NotRequired[float]
+    hostname: NotRequired[str]
+    user: NotRequired[str]
+    root: NotRequired[str | None]
+    gpu_status: NotRequired[GpuStatus]
+    gpu_error: NotRequired[str | None]
+    driver: NotRequired[str | None]
+    gpus: NotRequired[list[CardStatus]]
+    cpus: NotRequired[float | None]
+    load: NotRequired[float | None]
+    disks: NotRequired[list[Disk]]
+    activity: NotRequired[HostStatus]
+    # exec
+    exit_code: NotRequired[int | None]
+    stdout: NotRequired[str]
+    stderr: NotRequired[str]
 
 
 class Result(TypedDict):
@@ -100,6 +122,8 @@ def is_switched_off(host: HostResult) -> bool:
 def exit_code(result: Result) -> int:
     """What the command would exit with."""
     hosts = result["hosts"].values()
+    if own := max((host.get("exit_code") or 0 for host in hosts), default=0):
+        return own
     awake = [host for host in hosts if not is_switched_off(host)]
     # With no host examined, 0 would read as clean.
     if any(host["status"] != "ok" for host in awake) or (hosts and not awake):

@@ -46,7 +46,7 @@ class Examination:
         session, facts, names = self.session, self.session.probed, self.project.validate()
         seen: DriftLook = {**_BARE, "stacks": dict.fromkeys(names)}
         if session.has_runtime:
-            mounts = list(machine.watched_disks(facts))
+            mounts = list(host_hardware.watched_disks(facts))
             seen = in_memory.look_for_drift(
                 session, {"stacks": names, "mounts": mounts, "facts": facts, "deep": self.deep}
             )

@@ -7,8 +7,9 @@ from collections.abc import Mapping, Sequence
 
 from ...module_utils.base.files import human_size
 from ...module_utils.contract.records import Baseline
-from ...module_utils.probe.facts import Disk, Facts
+from ...module_utils.probe.facts import Facts
 from ...module_utils.root_state import machine_baseline
+from ..inventory.host_hardware import watched_disks
 from .findings import DriftFinding, finding
 
 _FULL_PERCENT = 90
@@ -30,12 +31,6 @@ def examine(facts: Facts, before: Baseline | None, misfits: Sequence[str]) -> li
             fix, breaks = f"tell the administrator{errors}; if it is meant, `gpurig apply` accepts it", not now["gpus"]
         found.append(finding(key, key, old, new, fix, breaks))
     return found
-
-
-def watched_disks(facts: Facts) -> dict[str, Disk]:
-    """The root's disk, and the others where the user has a folder, such as the home disk."""
-    disks = [disk for disk in facts["disks"] if disk["folder"]] + ([facts["root"]["disk"]] if facts["root"] else [])
-    return {disk["mount"]: disk for disk in disks if disk["mount"] and disk["total_bytes"]}
 
 
 def examine_disks(facts: Facts, used_bytes: Mapping[str, int], reserve: int) -> list[DriftFinding]:
