@@ -19,8 +19,10 @@ from ..planner.refused import Refused
 from ..planner.releases import COMPANIONS, ReleaseLookup
 from ..planner.requirements import COMPONENTS, ENGINES, Requirements, with_extensions
 from ..planner.versions import parse, pinned
+from ..stack.schema import Stack
 from . import extensions, learning, python
 from .extensions import FLASH_ATTN
+from .nearest import with_nearest
 from .planning import Planning
 from .python import Resolution
 from .resolver import DeclaredMetadata, ResolveRequest, Unsatisfiable
@@ -56,9 +58,28 @@ class Judge:
     _tried: set[str] = field(default_factory=set)
     _errors: list[GpurigError] = field(default_factory=list)
     _locked: dict[str, list[LockedExtension]] = field(default_factory=dict)
+    _faults: dict[GpurigError, tuple[Audit, Fault]] = field(default_factory=dict)
 
     def settle(self) -> Settled:
-        """Raises the most telling of the failures, if no plan holds."""
+        """Raises the most telling of the failures, if no plan holds. A refusal names the nearest stack."""
+        try:
+            return self._search()
+        except Refused as refused:
+            if refused not in self._faults:
+                raise
+            (audit, fault), planning = self._faults[refused], self.planning
+            declared = [line for project in self.projects for line in project.needs]
+            refusal = with_nearest(
+                refused.refusal, planning.stack, declared, audit.packages, fault.package, self._other
+            )
+            raise Refused(planning.host, planning.stack.name, refusal) from None
+
+    def _other(self, stack: Stack) -> Settled:
+        quiet = replace(self.planning.controller, say=lambda line: None)
+        planning = replace(self.planning, controller=quiet, loaded=replace(self.planning.loaded, stack=stack))
+        return Judge(planning, self.projects, self.models, self.previous)._search()
+
+    def _search(self) -> Settled:
         waiting = [Attempt(learning.from_sources(self.planning.stack, self.projects))]
         while waiting and self._resolves < MOST_RESOLVES:
             try:
@@ -264,7 +285,8 @@ class Judge:
             self._errors.append(GpurigError(f"{who} does not accept {FLASH_ATTN} {plan.flash_attn.version}"))
             return [Attempt(learnt + Learnt(needs=[Need(who=who, line=f"{FLASH_ATTN}=={flash.version}")]))]
         if faults := audit.faults():
-            self._errors.append(self._refusal(faults[0]))
+            self._errors.append(refused := self._refusal(faults[0]))
+            self._faults[refused] = audit, faults[0]
             together = sum((fault.mends[0] for fault in faults), learnt)
             return [Attempt(each) for each in (together, *(learnt + mend for mend in faults[0].mends))]
         if flash:

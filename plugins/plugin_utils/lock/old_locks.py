@@ -16,7 +16,9 @@ def faults(stack: Stack, hardware: Hardware, plan: Plan, lock: Lock) -> list[Fau
     audit = Audit(stack, hardware, plan, packages)
     from_indexes = {name for index in stack.indexes.values() for name in index.packages} - {"torch"}
     unplanned = [
-        Fault("conflict", f"it holds {name} {audit.versions[name]}, which its plan never judged", is_certain=False)
+        Fault(
+            name, "conflict", f"it holds {name} {audit.versions[name]}, which its plan never judged", is_certain=False
+        )
         for name in audit.unplanned()
         if name not in from_indexes
     ]

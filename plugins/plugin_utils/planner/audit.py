@@ -28,6 +28,7 @@ class Resolved:
 
 @dataclass(frozen=True)
 class Fault:
+    package: str
     reason: Reason
     message: str
     mends: Sequence[Learnt] = ()
@@ -105,7 +106,7 @@ class Audit:
                 mends = [Learnt(held={row.package: parse(version).public})]
                 if self._misfit(row, who, planned_only=True):
                     mends[:0] = self._other_releases(row, f"{who} does not fit it")
-                yield Fault(misfit.reason, misfit.message, mends)
+                yield Fault(row.package, misfit.reason, misfit.message, mends)
 
     def _driver_misfit(self, who: str, major: int) -> Misfit | None:
         try:
@@ -152,7 +153,7 @@ class Audit:
         is_torchs = self.plan.torch is not None and self.plan.torch.cuda != "cpu"
         for link in (each for each in strangers if each.row and is_torchs):
             message = f"{MIXED_CUDA}: {self._about(link)}; torch is CUDA {major}"
-            yield Fault("conflict", message, self._cuda_mends([link]), _CUDA_HINT)
+            yield Fault(link.name, "conflict", message, self._cuda_mends([link]), _CUDA_HINT)
         # A table's row is about a package that works with torch, and so has no CUDA to need without it.
         others = [link for link in strangers if not link.row]
         wrong = [link for link in others if link.is_runtime or self._driver_misfit("", link.majors[0])]
@@ -162,7 +163,9 @@ class Audit:
         misfit = self._driver_misfit(str(first), first.majors[0])
         parts = [f"{MIXED_CUDA}: {self._about(first)}; the rest is CUDA {major}" if major else self._about(first)]
         parts += [misfit.message] if misfit else []
-        yield Fault("driver" if misfit else "conflict", "; ".join(parts), self._cuda_mends(wrong), _CUDA_HINT)
+        yield Fault(
+            first.name, "driver" if misfit else "conflict", "; ".join(parts), self._cuda_mends(wrong), _CUDA_HINT
+        )
 
     def warnings(self) -> list[str]:
         """About a set with no fault."""

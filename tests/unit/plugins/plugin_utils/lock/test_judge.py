@@ -107,6 +107,15 @@ def test_a_package_that_this_host_cannot_run_is_refused_by_name(world):
         world.lock(packages=["cupy-cuda13x"])
 
 
+def test_a_refusal_of_the_resolved_packages_names_a_nearest_stack_that_locks(world):
+    with pytest.raises(Refused, match="remove the bounds on `jit`") as refused:
+        world.lock(packages=["jit==2"])
+    assert versions(world.lock(**refused.value.refusal.nearest))["jit"] == "1"
+    with pytest.raises(Refused, match="`cupy-cuda13x` to `overrides`, with `drop: true`") as refused:
+        world.lock(sources=world.repository("arrays", "cupy-cuda13x", "einops"))
+    assert "einops" in versions(world.lock(**refused.value.refusal.nearest))
+
+
 def test_a_lock_without_torch_is_not_shared_with_a_driver_that_cannot_run_it(world, tmp_path):
     assert versions(world.lock({**DRIVER_580, "glibc": "2.31"}, tmp_path, packages=["jit"]))["jit"] == "2"
     assert versions(world.lock(DRIVER_530, tmp_path, packages=["jit"]))["jit"] == "1"
