@@ -109,6 +109,18 @@ def restrict_copies(tree: Path, copies: Iterable[Path]) -> bool:
     return any(each != 0o775 for each in bits.values())
 
 
+def close_uv_locks(cache: Path, *more: Path) -> None:
+    """uv lets everyone write its lock files, whatever the umask. They lie near the top of its cache."""
+    found = list(more)
+    for folder, inner, names in os.walk(cache):
+        is_deepest = folder.count(os.sep) - str(cache).count(os.sep) >= 5
+        inner[:] = [] if is_deepest else [name for name in inner if not re.match(r"(archive|builds)-v|src$", name)]
+        found += [Path(folder, name) for name in names if name.endswith(".lock") or folder.endswith("/locks")]
+    for path in found:
+        with contextlib.suppress(OSError):  # It may be another user's, or gone.
+            restrict(path, 0o775)
+
+
 def copy(source: Path, target: Path) -> Path:
     """A new file with the bytes of `source`, which at no moment has more readers."""
     target.unlink(missing_ok=True)
