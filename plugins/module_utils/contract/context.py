@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from ..base import meter, mutex
+from ..base import meter, mutex, permissions
 from ..base.errors import GpurigError
 from ..base.files import digest
 from ..base.network import DEFAULT, Network, merge_certificates
@@ -94,7 +94,10 @@ class Context:
         return {**self.network.environment(url), "HOME": str(self.home()), "TMPDIR": str(self.root.tmp)}
 
     def run(self, argv: Sequence[str | Path], env: Mapping[str, str], cwd: Path | None = None) -> Outcome:
-        return run(argv, env=env, cwd=cwd or self.root.tmp, log=self.log, secrets=self.network.secrets)
+        outcome = run(argv, env=env, cwd=cwd or self.root.tmp, log=self.log, secrets=self.network.secrets)
+        if Path(argv[0]).name == self.settings.get("tools", {}).get("uv"):
+            permissions.close_uv_locks(self.root.cache("uv"), *self.root.tmp.glob("uv-*.lock"))
+        return outcome
 
     def must_run(self, what: str, argv: Sequence[str | Path], env: Mapping[str, str]) -> Outcome:
         outcome = self.run(argv, env)

@@ -15,7 +15,7 @@ from pathlib import Path
 import tomli_w
 from uv import find_uv_bin
 
-from ...module_utils.base import process
+from ...module_utils.base import permissions, process
 from ...module_utils.base.errors import GpurigError
 from ...module_utils.base.network import CA_VARIABLES, DEFAULT
 from ..transport.controller import Controller
@@ -81,6 +81,7 @@ def run(
     path.write_text(tomli_w.dumps(settings))
     argv = [find_uv_bin(), f"--config-file={path}", *arguments]
     outcome = process.run(argv, env=env, cwd=folder or work, timeout=MOST_SECONDS, secrets=controller.network.secrets)
+    permissions.close_uv_locks(controller.cache / "uv")
     if outcome.timed_out:
         cause = "the resolver was trying one old release after another, or waiting for a build script"
         hint = "set `as_of`, or pin the packages that have no wheel; what it has read so far is kept for the next try"

@@ -59,10 +59,15 @@ class Controller:
         merged = {**indexes, **self.mirrors.indexes}
         return replace(self, mirrors=self.mirrors.model_copy(update={"indexes": merged}))
 
+    def _in_cache(self, name: str) -> Path:
+        """A new cache is private, since it comes to hold copies of private repositories and of gated models."""
+        self.cache.mkdir(0o700, parents=True, exist_ok=True)
+        return self.cache / name
+
     @cached_property
     def network(self) -> Network:
         ca_file = self.mirrors.ca_file and os.path.expanduser(self.mirrors.ca_file)
-        bundle = merge_certificates(self.cache / f"ca-{digest(ca_file)}.pem", [certifi.where(), ca_file])
+        bundle = merge_certificates(self._in_cache(f"ca-{digest(ca_file)}.pem"), [certifi.where(), ca_file])
         secrets = {"logins": self.mirrors.logins(), "hf_token": self.token}
         return Network.of({**self.mirrors.public(), "env": self.env}, secrets, bundle)
 
@@ -70,7 +75,7 @@ class Controller:
         return expanded(settings.wheel_store) if settings.wheel_store else self.cache / "wheels"
 
     def environment(self, url: str = DEFAULT) -> dict[str, str]:
-        home = self.cache / "home"
+        home = self._in_cache("home")
         home.mkdir(parents=True, exist_ok=True)
         own = {"HOME": str(home), "UV_CACHE_DIR": str(self.cache / "uv"), "PIP_CONFIG_FILE": os.devnull}
         own.update(UV_PYTHON_DOWNLOADS="never", UV_NO_PROGRESS="1", UV_PYTHON=sys.executable, NO_COLOR="1")
@@ -81,12 +86,12 @@ class Controller:
 
     @contextmanager
     def scratch(self, label: str) -> Iterator[Path]:
-        with scratch(self.cache / "tmp", label) as folder:
+        with scratch(self._in_cache("tmp"), label) as folder:
             yield folder
 
     @contextmanager
     def once(self, *key: object) -> Iterator[None]:
         """Ansible works on hosts in parallel processes. Those that need the same thing wait here for the first."""
-        (self.cache / "once").mkdir(parents=True, exist_ok=True)
+        self._in_cache("once").mkdir(exist_ok=True)
         with FileLock(self.cache / "once" / digest([str(part) for part in key])):
             yield

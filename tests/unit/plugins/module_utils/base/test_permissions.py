@@ -5,11 +5,14 @@ import os
 import subprocess
 
 import pytest
+from uv import find_uv_bin
 
 from ansible_collections.gpurig.lab.plugins.module_utils.base import permissions
 from ansible_collections.gpurig.lab.plugins.module_utils.base.files import write_file
 from ansible_collections.gpurig.lab.plugins.module_utils.downloads import derived_folders
 from ansible_collections.gpurig.lab.plugins.module_utils.runs import provenance
+from ansible_collections.gpurig.lab.plugins.plugin_utils.transport.controller import Controller
+from tests.support.mirrors import make_wheel
 
 
 @pytest.fixture(autouse=True)
@@ -128,3 +131,14 @@ def test_a_dataset_that_is_made_from_private_files_is_private(tmp_path):
     with derived_folders.workshop(tmp_path / "root/set", [made(tmp_path / "mine/rows.jsonl", 0o600)]) as work:
         derived_folders.first_fill(work, tmp_path / "root/set", {"files": []})
     assert mode(tmp_path / "root/set") == 0o700
+
+
+def test_the_real_uvs_locks_are_closed_and_a_new_cache_is_private(tmp_path):
+    wheel = make_wheel(tmp_path, "demo", "1")
+    env = (controller := Controller(cache=tmp_path / "cache")).environment()
+    argv = [find_uv_bin(), "pip", "install", "--no-config", "--offline", "--target", tmp_path / "site", wheel]
+    subprocess.run(argv, env={**env, "TMPDIR": str(tmp_path)}, check=True, umask=0o022)
+    locks = list(controller.cache.rglob("*.lock"))
+    assert len(locks) > 1 and mode(controller.cache) == 0o700
+    permissions.close_uv_locks(controller.cache / "uv")
+    assert not [path for path in locks if mode(path) & 0o002]
