@@ -18,7 +18,7 @@ from ._api.install import add, apply, builds, lock, plan, probe, remove, verify
 from ._api.interchange import export, import_stack
 from ._api.ray import ray
 from ._api.rollback import rollback
-from ._api.run import run
+from ._api.run import run, submit
 from ._api.status import status
 from ._nightly.api import nightly_install, nightly_remove, nightly_run, nightly_status, report
 from ._results import HostResult, Result, StackResult, exit_code
@@ -57,6 +57,7 @@ __all__ = [
     "rollback",
     "run",
     "status",
+    "submit",
     "verify",
 ]
 

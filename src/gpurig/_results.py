@@ -90,6 +90,7 @@ class HostResult(TypedDict):
     shares_root_with: NotRequired[list[str]]
     clean: NotRequired[dict[str, Any]]
     command: NotRequired[list[str]]
+    commands: NotRequired[list[list[str]]]
     runs: NotRequired[list[RunReport]]
     # status; drift has the same under `activity`
     seen_at: NotRequired[float]

@@ -147,7 +147,7 @@ class Attempt:
 
     def _overdue(self) -> str | None:
         now, silence, timeout = time.monotonic(), self.definition["silence"], self.definition["timeout"]
-        if now - self._alive > silence:
+        if silence and now - self._alive > silence:
             repeated = self._liveness.repeated
             return (
                 f"for {silence} s it only repeated {repeated[:400]!r}"

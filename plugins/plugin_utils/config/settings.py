@@ -45,6 +45,7 @@ _FOR_PLUGINS = {
     "wandb_key": Variable("text", "`WANDB_API_KEY` on the controller", "The W&B key. Keep it in Ansible Vault"),
     "model_dirs": Variable("list", "", "Folders on the host with models to reuse, beside your Hugging Face cache"),
     "jit_dir": Variable("path", "chosen if the root is on a network disk", "A local folder for compiled kernels"),
+    "snapshot_mib": Variable("number", "256", "The largest working tree that is sent to a host"),
     "disk_reserve_gib": Variable("number", "2", "The disk space that an install must leave free"),
     "lock_dir": Variable("path", "beside the stack or the inventory", "The controller's folder of locks"),
     "wheel_store": Variable("path", "in the controller's cache", "The lab's store of built wheels"),
@@ -91,6 +92,14 @@ _FOR_PLAYBOOKS = {
     "run_id": Variable("text", "", "`run`: the run to follow, stop or resume"),
     "run_arguments": Variable("list", "", "`run`: more arguments for the run's command"),
     "run_gpus": Variable("list", "idle cards", "`run`: the cards to take"),
+    "run_code": Variable("path", "", "`run`: a folder to send, in which `gpurig_run_arguments` is the whole command"),
+    "run_cards": Variable("number", "the run's `gpus`", "`run`: how many cards to take"),
+    "run_label": Variable("text", "", "`run`: a name by which the run can be found"),
+    "run_queue": Variable("boolean", "false", "`run`: wait for cards"),
+    "run_share": Variable("boolean", "false", "`run`: use busy cards"),
+    "run_sweep": Variable("mapping", "", "`run`: lists of values by parameter, for one run with each combination"),
+    "run_silence": Variable("number", "the run's `silence`", "`run`: the seconds that it may be quiet; 0 for ever"),
+    "run_notify": Variable("boolean", "false", "`run`: its end is to be announced"),
     "run_wait": Variable("boolean", "false", "`run`: wait until the run has ended"),
     "run_output": Variable("boolean", "false", "`run`: show the run's output while waiting"),
     "sockets": Variable("path", "", "`testinfra_targets`: the folder for SSH's control sockets"),
@@ -187,6 +196,7 @@ class Settings(Model):
     full: bool = False
     lock_dir: str | None = None
     wheel_store: str | None = None
+    snapshot_mib: NonNegativeFloat = 256
     disk_reserve_gib: NonNegativeFloat = 2
     owner: str | None = None
     take_over: bool = False
