@@ -14,6 +14,7 @@ from ..base.files import expanded, scratch, sha256_file, write_file
 from ..contract import locked_files, manifests
 from ..contract.context import Change, Context
 from ..contract.lock import Checkout, LockedSource
+from ..contract.snapshots import REDIRECT_VARIABLE, local_path
 from ..contract.units import lacks, note_missing, source_unit
 from ..root_state.offline_inbox import Inbox, direct_or_relayed
 from . import bytecode, uv
@@ -22,11 +23,14 @@ from .python_packages import require_python
 
 _LARGEST_COPIED = 20 << 20
 _NEVER_COPIED = {"__pycache__", ".venv", "wandb", "node_modules"}
+# A run imports its own copy of a `local` source: see runs/local_sources.py. The file's name makes it the last one read.
+_REDIRECT = f"import os, io; _ = os.getenv({REDIRECT_VARIABLE!r}); _ and exec(io.FileIO(_).read(), {{}})\n"
 
 
 def folder_of(context: Context, entry: LockedSource) -> Path:
     if entry.get("path"):
-        return expanded(entry["path"])
+        # That of a `local` source is relative.
+        return context.root.path / expanded(entry["path"])
     return context.root.src / context.lock["stack"] / checkout_name(entry)
 
 
@@ -111,15 +115,16 @@ def _install(context: Context, entry: LockedSource) -> None:
 
 
 def _write_import_paths(context: Context, entry: LockedSource) -> list[str]:
-    """The file that was written, if any, as a path in the prefix."""
+    """The files that were written, as paths in the prefix."""
     folders = [os.path.normpath(folder_of(context, entry) / each) for each in entry.get("import_paths", ())]
     if missing := [folder for folder in folders if not os.path.isdir(folder)]:
         raise GpurigError(f"the source {entry['name']} has no folder {missing[0]}", hint="correct its `import_paths`")
-    if not folders:
-        return []
-    path = context.site / f"gpurig-source-{entry['name']}.pth"
-    write_file(path, "".join(f"{folder}\n" for folder in folders))
-    return [str(path.relative_to(context.prefix))]
+    texts = {f"gpurig-source-{entry['name']}.pth": "".join(f"{folder}\n" for folder in folders)} if folders else {}
+    if entry.get("path") == local_path(context.lock["stack"], entry["name"]):
+        texts[f"zzz-gpurig-local-{entry['name']}.pth"] = _REDIRECT
+    for name, text in texts.items():
+        write_file(context.site / name, text)
+    return [str((context.site / name).relative_to(context.prefix)) for name in texts]
 
 
 def _unshare(path: Path) -> None:

@@ -26,6 +26,7 @@ from ..lock import path_sources
 from ..lock.sources import index_addresses
 from ..lock.store import ChosenLock, LockRequest, LockStore, holds_unplanned_torch, lock_text
 from ..planner.model import Hardware
+from ..session import snapshots
 from ..session.session import Session
 from ..stack.load import LoadedStack
 from ..stack.role_order import checked_together, installing, left_to_packages, roles_for
@@ -69,6 +70,7 @@ class ApplyPreparation:
                 if self._differing:
                     self._preflight(report)
                 has_joined = self._join(found["jit_folder"])
+            self._send_local_sources(report)
             if self.pending and self.session.root.startswith(_AUTODL_DATA_DISK + "/"):
                 self.notes.append(f"AutoDL's saved images leave out {_AUTODL_DATA_DISK}: apply again on a new instance")
             if not self.check_mode and not report["errors"]:
@@ -76,6 +78,23 @@ class ApplyPreparation:
         self.notes += self._neighbours.notes()
         names = self._neighbours.names
         return report | ({"shares_root_with": names} if names else {})
+
+    def _send_local_sources(self, report: dict[str, Any]) -> None:
+        """Like a `path`, such a source is no part of a generation, so an edit makes no new one."""
+        refused = {lock["stack"] for lock, *__ in self._differing} - {task["name"] for task in self.pending}
+        for loaded in self.project.stacks if self.session.has_runtime else ():
+            name, has_local = loaded.stack.name, any(each.local for each in loaded.stack.live_sources.values())
+            if not has_local or name in refused or "lock" not in report["stacks"][name]:
+                continue
+            try:
+                changed, notes = snapshots.install_local_sources(self.session, self.project, loaded, self.check_mode)
+            except GpurigError as error:
+                report["errors"].append(str(error))
+                self.pending = [task for task in self.pending if task["name"] != name]
+                continue
+            report["stacks"][name]["changed"] |= changed
+            self.changed |= changed
+            self.notes += notes
 
     def _preflight(self, report: dict[str, Any]) -> None:
         """Leaves in `pending` the stacks that can go on, in the order in which they are to be installed."""

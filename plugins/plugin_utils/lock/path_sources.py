@@ -1,18 +1,20 @@
-"""Reads the requirement files of a user's own working tree on a host, so that the controller can lock them."""
+"""Reads the requirement files of a user's own working tree, on a host or on the controller, to lock them."""
 
 from __future__ import annotations
 
 import base64
 import io
 import posixpath
+import shutil
 import tarfile
 from pathlib import Path
 from shlex import quote
 
 from ...module_utils.base.errors import GpurigError
-from ...module_utils.base.files import digest
+from ...module_utils.base.files import digest, sha256_file
 from ..config.values import shell_path
 from ..stack.schema import Stack
+from ..stack.working_tree import files_in, require_folder
 from ..transport.remote import Shell
 
 _MARK = "@gpurig-tree@"
@@ -32,14 +34,27 @@ def _in_tree(host: Shell, path: str, command: str) -> str:
 
 
 def fingerprint(host: Shell, stack: Stack) -> str:
-    """Changes when a `path` source's requirements may have. Empty for a stack without one."""
+    """Changes when a `path` or `local` source's requirements may have. Empty for a stack without one."""
     sums = []
     for source in stack.live_sources.values():
-        if source.path:
-            files = [*(posixpath.join(source.subdirectory, name) for name in _METADATA), *source.requirements]
+        files = [*(posixpath.join(source.subdirectory, name) for name in _METADATA), *source.requirements]
+        if source.local:
+            top = require_folder(Path(source.local))
+            paths = [*(top / name for name in files), *sorted((top / source.subdirectory).glob("requirements*.txt"))]
+            sums.append([sha256_file(path) for path in paths if path.is_file()])
+        elif source.path:
             words = f"{' '.join(map(quote, files))} {quote(source.subdirectory)}/requirements*.txt"
             sums.append(_in_tree(host, source.path, f"cat {words} 2>/dev/null | cksum").split())
     return digest(sums) if sums else ""
+
+
+def copy_local(top: str, folder: Path) -> None:
+    """A build script may write where it runs, so it gets a copy."""
+    folder.mkdir(parents=True)
+    for name, status in files_in(source := Path(top).resolve()):
+        if status.st_size < 256 << 10 and any(map(Path(name).match, _SMALL_FILES)) and (source / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source / name, folder / name)
 
 
 def copy_small_files(host: Shell, path: str, folder: Path) -> None:

@@ -17,6 +17,7 @@ from packaging.utils import canonicalize_name
 from ...module_utils.base.errors import GpurigError
 from ...module_utils.base.network import ORIGINS
 from ...module_utils.contract.lock import Checkout, Lock, LockedSource
+from ...module_utils.contract.snapshots import local_path
 from ...module_utils.install.git import GITHUB, Git, short_name
 from ..config.values import requirement_name
 from ..planner.catalog import load_catalog
@@ -26,6 +27,7 @@ from ..stack.load import LoadedStack
 from ..stack.schema import Repository, Source
 from ..transport.controller import Controller
 from .links import Link, from_uv_source, parse_line
+from .path_sources import copy_local
 from .project import Project, declared_name, read_project, read_static, uv_settings, with_marker
 from .trees import Tree, checkout
 
@@ -275,6 +277,10 @@ def read_sources(
         if source.path:
             copy_tree(source.path, work / name)
             reader.found.append(reader.open({"name": name, "path": source.path}, Tree(controller, work / name), source))
+        elif source.local:
+            copy_local(source.local, work / name)
+            entry: LockedSource = {"name": name, "path": local_path(loaded.stack.name, name)}
+            reader.found.append(reader.open(entry, Tree(controller, work / name), source))
         else:
             reader.found.append(reader.open(*reader.fetch(name, source), source))
     for found, source in zip(list(reader.found), loaded.stack.live_sources.values(), strict=True):

@@ -29,6 +29,7 @@ _MERGED_BY: dict[str, Callable[[Any], str]] = {
     "datasets": lambda dataset: Dataset.model_validate(dataset).label,
     "checks": lambda check: check["name"],
 }
+_ORIGINS = ("git", "path", "local")
 _ADDED_UP = ("constraints", "patches", "prereleases", "conda_packages")
 
 
@@ -51,6 +52,9 @@ class LoadedStack:
         data = self.stack.model_dump(
             mode="json", exclude_defaults=True, exclude={"description", "extends", "pins", "patches", "runs"}
         )
+        for source in data.get("sources", {}).values():
+            if source and source.get("local"):
+                source["local"] = True
         return digest([data, self.patches], 16)
 
     def pins(self) -> dict[str, str]:
@@ -117,6 +121,9 @@ def _read(path: Path, children: tuple[Path, ...], text: str | None = None) -> tu
     for index, patch in enumerate(own.get("patches", ())):
         if patch.get("diff"):
             patch["diff"] = _beside(document, path, patch["diff"], ("patches", index, "diff"))
+    for source in own.get("sources", {}).values():
+        if source and source.get("local"):
+            source["local"] = str(path.parent / expanded(source["local"]))
     if not own.get("extends"):
         return document, own
     try:
@@ -159,7 +166,7 @@ def _merge(parent: dict[str, Any], child: dict[str, Any]) -> dict[str, Any]:
     for key in _ADDED_UP:
         merged[key] = parent.get(key, []) + child.get(key, [])
     for name, source in child.get("sources", {}).items():
-        if source is None or source.get("path"):
+        if source is None or source.get("path") or source.get("local"):
             # The parent's patches were for its checkout, and a person's own tree is never patched.
             inherited = [patch for patch in parent.get("patches", ()) if patch.get("source") == name]
             merged["patches"] = [patch for patch in merged["patches"] if patch not in inherited]
@@ -167,9 +174,8 @@ def _merge(parent: dict[str, Any], child: dict[str, Any]) -> dict[str, Any]:
             runs = merged.get("runs", {})
             orphans = [run for run in runs if run not in child.get("runs", {}) and _source_of(runs, run) == name]
             merged["runs"] = {**runs, **dict.fromkeys(orphans)}
-        for mine, other in (("path", "git"), ("git", "path")):
-            if source and source.get(mine) and not source.get(other):
-                merged["sources"][name].pop(other, None)
+        if source and any(map(source.get, _ORIGINS)):
+            merged["sources"][name].update({origin: source.get(origin) for origin in _ORIGINS})
     removed = {name for name, extension in child.get("extensions", {}).items() if extension is None}
     removed |= {"flash-attn"} if child.get("flash_attn", True) is None else set()
     merged["checks"] = [check for check in merged["checks"] if not removed & set(check.get("needs", ()))]
@@ -203,8 +209,9 @@ def _with_used_models(stack: Stack) -> Stack:
 
 def _check_references(stack: Stack, document: Document) -> None:
     for name, source in stack.live_sources.items():
-        if (source.git is None) == (source.path is None):
-            raise document.error(("sources", name), f"the source {name} needs one origin", "give `git` or `path`")
+        if sum(getattr(source, origin) is not None for origin in _ORIGINS) != 1:
+            hint = "give `git` or `path`, or `local` for a folder on this machine"
+            raise document.error(("sources", name), f"the source {name} needs one origin", hint)
     for name, extension in stack.live_extensions.items():
         if extension.git is None and extension.version is None:
             raise document.error(("extensions", name), f"the extension {name} has no origin", "give `version` or `git`")
