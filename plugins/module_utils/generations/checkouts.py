@@ -63,6 +63,9 @@ class Checkout:
         base = self.base or self.entry["commit"]
         return self.git("diff-index", "--patch", "--binary", "--ignore-submodules", base).stdout
 
+    def changed_paths(self) -> list[str]:
+        return self._paths("diff-index", "--name-only", "-z", self.base or self.entry["commit"])
+
     def fault(self) -> dict[str, str] | None:
         """Uncommitted edits are normal work, unless the environment holds a copy that was built without them."""
         about = {"name": self.entry["name"], "folder": str(self.folder)}

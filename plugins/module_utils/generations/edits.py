@@ -13,6 +13,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..base import permissions
 from ..base.errors import GpurigError
 from ..base.files import write_file
 from ..base.root_paths import Root
@@ -123,6 +124,11 @@ class SavedEdits:
         name = f"{old.prefix.name}-{time.strftime('%Y%m%d-%H%M%S')}"
         return cls(old.root.path / "edits" / old.prefix.parent.name / name)
 
+    def _make_for(self, sources: Collection[Path]) -> None:
+        """The folder has no more readers than what is saved in it."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        permissions.restrict(self.folder, permissions.allowed(sources, self.folder))
+
     def _patch(self, key: str, target: str, file: str, text: str | bytes) -> None:
         write_file(self.folder / file, text)
         self._patches.append(f"  - {{{key}: {json.dumps(target)}, diff: {json.dumps(file)}}}")
@@ -132,7 +138,9 @@ class SavedEdits:
     def files(self, old: Context, findings: IntegrityReport, originals: Mapping[str, Path]) -> None:
         """Each file whole, and a diff for each package."""
         diffs, whole = defaultdict(list), []
-        for path in findings.edited + findings.created:
+        if paths := findings.edited + findings.created:
+            self._make_for([old.prefix / path for path in paths])
+        for path in paths:
             (self.folder / FILES / path).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(old.prefix / path, self.folder / FILES / path, follow_symlinks=False)
             target = _target(old, findings.owners[path], path) if path in (*originals, *findings.created) else None
@@ -149,6 +157,7 @@ class SavedEdits:
 
     def checkout(self, checkout: checkouts.Checkout) -> None:
         if changes := checkout.changes():
+            self._make_for([checkout.folder, *(checkout.folder / path for path in checkout.changed_paths())])
             self._patch("source", checkout.entry["name"], f"{checkout.folder.name}.diff", changes)
 
     def packages(self, findings: IntegrityReport) -> None:

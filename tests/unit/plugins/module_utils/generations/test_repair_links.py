@@ -74,3 +74,13 @@ def test_an_ignored_file_is_not_overwritten_by_the_locked_commit(tmp_path):
     with pytest.raises(GpurigError, match="move the folder away"):
         repair.take_back_checkouts(context, Change())
     assert (folder / "c").read_text() == "mine"
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o644])
+def test_saved_edits_have_no_more_readers_than_the_edited_files(tmp_path, mode):
+    context, folder = checked_out(tmp_path, editable=False)
+    (folder / "a.py").write_text("KEY = 'planted'\n")
+    (folder / "a.py").chmod(mode)
+    repair.take_back_checkouts(context, Change())
+    [saved] = (tmp_path / "edits/train").iterdir()
+    assert bool(saved.stat().st_mode & 0o044) == (mode == 0o644)
