@@ -73,7 +73,7 @@ def _review_scratch(root: Root, usage: Usage, plan: CleanPlan) -> None:
         if _is_own_by_content(path):
             found += [] if mutex.holder(root.mutex(path.name)) else [path]
         elif _UNRECORDED.fullmatch(path.name):
-            plan.keep("leftover", path, f"{NOT_MADE}; delete it yourself if it is not yours")
+            plan.keep("leftover", path, f"an older gpurig may have left it, but {NOT_MADE}")
     plan.free(
         "leftover", root.tmp, "of steps that were cut off", [each for each in found if not usage.process_in(each)]
     )

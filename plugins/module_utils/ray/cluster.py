@@ -122,7 +122,11 @@ def _stop(member: ClusterNode) -> None:
             cause = f"the processes {', '.join(map(str, stuck))} outlive SIGKILL, as when the GPU driver hangs"
             raise GpurigError("cannot stop the Ray node", cause, "only an administrator can reset the cards")
         resources.remove_link(resources.link_path(record["cluster"]), member.temp)
-    remove_tree(member.folder)
+    job = member.job
+    for path in (member.temp, member.env_file, member.folder / "proof.json", job.code, job.mutex, job.status_file):
+        remove_tree(path)
+    with contextlib.suppress(OSError):
+        member.folder.rmdir()
 
 
 def _turn(context: Context, stack: str) -> contextlib.AbstractContextManager[None]:
