@@ -2,12 +2,32 @@
 - name: Validate
   ansible.builtin.import_playbook: validate.yml
 
+- name: Find out which of several hosts have room
+  hosts: all
+  gather_facts: false
+  tasks:
+    # Even a skipped task costs a process for each host, and this does not.
+    - name: End here if there is nothing to choose
+      ansible.builtin.meta: end_play
+      when: ansible_play_hosts_all | length == 1 or gpurig_run_state | default('started') != 'started'
+
+    - name: Look at the cards
+      ansible.builtin.import_tasks: tasks/run.yml
+      vars:
+        __run_surveys: true
+      ignore_unreachable: true
+
+    - name: Tell each host what the others have
+      ansible.builtin.set_fact:
+        __run_rooms: >-
+          {{ dict(ansible_play_hosts | zip(ansible_play_hosts | map('extract', hostvars, '__job')
+                                                              | map(attribute='room', default=none))) }}
+      run_once: true # noqa: run-once[task]
+
 - name: Start, resume, list, follow or stop runs
   hosts: all
   gather_facts: false
   strategy: free # noqa: run-once[play]
-  vars:
-    __run_on_one_host: true
   tasks:
     - name: Start, resume, list, follow or stop the run
       ansible.builtin.import_tasks: tasks/run.yml

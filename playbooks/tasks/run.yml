@@ -1,13 +1,30 @@
 ---
-- name: Start, resume, list, follow or stop the run
+- name: "{{ __run_steps[__run_state] | default('Start the run') }}"
+  vars:
+    __run_state: "{{ 'surveyed' if __run_surveys is defined else gpurig_run_state | default('started') }}"
+    __run_steps:
+      surveyed: Look for room for the run
+      resumed: Resume the run
+      listed: List the runs
+      followed: Follow the run
+      stopped: Stop the run
   gpurig.lab.run:
-    state: "{{ gpurig_run_state | default('started') }}"
+    state: "{{ __run_state }}"
     stack: "{{ gpurig_run_stack | default(omit) }}"
     name: "{{ gpurig_run | default('smoke') }}"
     id: "{{ gpurig_run_id | default(omit) }}"
     arguments: "{{ gpurig_run_arguments | default([]) }}"
+    code: "{{ gpurig_run_code | default(omit) }}"
     gpus: "{{ gpurig_run_gpus | default([]) }}"
+    cards: "{{ gpurig_run_cards | default(omit) }}"
+    label: "{{ gpurig_run_label | default(omit) }}"
+    queue: "{{ gpurig_run_queue | default(false) }}"
+    share: "{{ gpurig_run_share | default(false) }}"
+    sweep: "{{ gpurig_run_sweep | default({}) }}"
+    silence: "{{ gpurig_run_silence | default(omit) }}"
+    notify: "{{ gpurig_run_notify | default(false) }}"
     wait: "{{ gpurig_run_wait | default(false) }}"
     output: "{{ gpurig_run_output | default(false) }}"
+    rooms: "{{ __run_rooms | default({}) }}"
     following: "{{ __job.following | default({}) }}"
   register: __job

@@ -1,72 +1,119 @@
-"""Runs the module of this name with a run's definition from the stack file, and follows the run."""
+"""Runs the module of this name with a run's definition or a snapshot of its code, and follows the run."""
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, cast
 
 from ..module_utils.base.errors import GpurigError, InputError
+from ..module_utils.base.files import digest
 from ..module_utils.contract.runs import RUN_OPTIONS, RunAnswer, RunArguments, RunReport
-from ..module_utils.runs.folder import LIVE
 from ..plugin_utils.ansible_glue.action import Action
 from ..plugin_utils.ansible_glue.following import follower_of
-from ..plugin_utils.runs.client import RunClient, as_check, stack_with
+from ..plugin_utils.runs import host_choice, orders
+from ..plugin_utils.runs.client import RunClient, as_check, is_under_way
+from ..plugin_utils.runs.orders import Order
 from ..plugin_utils.session.following import TurnOver
-from ..plugin_utils.stack.runs import definition
 from ..plugin_utils.transport.tunnel import ssh_words
 
 
 class ActionModule(Action):
-    OPTIONS = {**RUN_OPTIONS, "following": {"type": "dict"}}
+    OPTIONS = {
+        **RUN_OPTIONS,
+        "code": {"type": "str"},
+        **{name: {"type": "dict", "default": {}} for name in ("sweep", "rooms")},
+        "following": {"type": "dict"},
+    }
 
     @cached_property
     def client(self) -> RunClient:
-        return RunClient(self.session, self.project, ssh_words(self.host, self.variable), follower_of(self))
+        ssh = ssh_words(self.host, self.variable)
+        return RunClient(self.session, self.project, ssh, follower_of(self), check_mode=self.check_mode)
+
+    @cached_property
+    def asked(self) -> RunArguments:
+        """What the module takes of the task's options."""
+        return cast(RunArguments, {name: self.arguments[name] for name in RUN_OPTIONS})
 
     def perform(self) -> dict[str, Any]:
+        orders.require_sound(self.asked)
+        state = self.asked["state"]
+        if state == "surveyed":
+            return self._survey()
+        order = self._own_order() if state == "started" else None
+        if state == "started" and not order:
+            return {"changed": False, "runs": [], "gpurig": {"runs": []}}
         client = self.client
         try:
-            return self._prove() if self.arguments["state"] == "proven" else self._serve()
+            return self._prove() if state == "proven" else self._serve(order)
         except TurnOver:
             return {"changed": client.changed, "notes": client.notes, "runs": [], "following": client.follower.memory}
 
-    def _serve(self) -> dict[str, Any]:
-        asked = cast(RunArguments, self.arguments)
-        state = asked["state"]
-        if followed := self.client.follower.memory.get("run"):
-            result: RunAnswer = {"runs": [self.client.follow(followed["id"], asked["output"])]}
-        else:
-            result = self._start(asked) if state == "started" else self._existing(asked)
-        runs = result["runs"]
-        if runs and not followed and state in ("started", "resumed", "followed") and runs[0]["id"]:
-            self.client.announce(runs[0])
-            to_end = self.arguments["wait"] or state == "followed"
-            if to_end or runs[0]["state"] in LIVE:
-                runs = [self.client.follow(runs[0]["id"], asked["output"], until_running=not to_end)]
-        if state == "listed":
-            return {"changed": False, "runs": runs, "gpurig": {"runs": runs}}
-        runs = list(map(self.client.finish, runs))
-        command = {"command": result["command"]} if "command" in result else {}
-        return self._result({"runs": runs, **command}, runs if state != "stopped" else [])
+    def _order(self) -> Order:
+        code, sweep = self.arguments["code"], self.arguments["sweep"]
+        return orders.make(self.project, self.asked, code, sweep, digest(self.run_id))
+
+    def _survey(self) -> dict[str, Any]:
+        order = self._order()
+        try:
+            # A smoke run is there to prove each host.
+            room = {} if order.definition["steps"] else self.client.survey(order)
+        except GpurigError as error:
+            room = {"refusal": " ".join(f"{error.what}: {error.cause}".rstrip(": ").split())}
+        return {"changed": False, "runs": [], "room": room}
+
+    def _own_order(self) -> Order | None:
+        """With the variants that fall to this host. Every host works out the same answer."""
+        rooms, order = self.arguments["rooms"], self._order()
+        if not rooms or order.definition["steps"]:
+            return order
+        rooms = {name: room or {"refusal": "it cannot be reached"} for name, room in rooms.items()}
+        try:
+            hosts = host_choice.assign(rooms, len(order.variants), self.asked["queue"] or self.asked["share"])
+        except GpurigError:
+            if self.host.name == next(iter(rooms)):
+                raise
+            return None
+        own = [variant for variant, host in zip(order.variants, hosts, strict=True) if host == self.host.name]
+        if self.host.name == hosts[0]:
+            passed_over = {name: room["refusal"] for name, room in rooms.items() if "refusal" in room}
+            self.client.notes += [name + orders.PASSED_OVER + why for name, why in passed_over.items()]
+        return replace(order, variants=own) if own else None
+
+    def _serve(self, order: Order | None) -> dict[str, Any]:
+        client, state = self.client, self.asked["state"]
+        memory, commands = client.follower.memory, {}
+        if "unfollowed" not in memory:
+            result = client.start(order) if order else self._existing()
+            if state == "listed":
+                runs = list(map(client.with_tunnel, result["runs"]))
+                return {"changed": False, "runs": runs, "gpurig": {"runs": runs}}
+            if state == "stopped":
+                return self._result({"runs": list(map(client.finish, result["runs"]))}, [])
+            client.announce(result["runs"])
+            client.note_what_has_moved(result, is_new=order is not None)
+            memory.update({"unfollowed": result["runs"], "followed": []})
+            commands = {key: value for key, value in result.items() if key in ("command", "commands")}
+        to_end = self.arguments["wait"] or state == "followed"
+        while memory["unfollowed"]:
+            run = memory["unfollowed"][0]
+            has_news = not is_under_way(run) or run.get("port") or run.get("dashboard_port")
+            if run["id"] and (to_end or has_news):
+                run = client.follow(run["id"], self.asked["output"], until_running=not to_end)
+            memory.update({"unfollowed": memory["unfollowed"][1:], "followed": [*memory["followed"], run]})
+        runs = list(map(client.finish, memory["followed"]))
+        return self._result({"runs": runs, **commands}, runs)
 
     def _result(self, report: dict[str, Any], judged: list[RunReport]) -> dict[str, Any]:
         errors = [str(GpurigError(**error)) for run in judged if (error := run.get("error"))]
         own = {"changed": self.client.changed, "notes": self.client.notes, "runs": report["runs"]}
         return {**self.reported({**report, "errors": errors}), **own}
 
-    def _start(self, asked: RunArguments) -> RunAnswer:
-        loaded = stack_with(self.project, asked["stack"], asked["name"])
-        hosts = self.variables["ansible_play_hosts_all"]
-        is_smoke = definition(loaded.stack.runs, asked["name"])["steps"]
-        if self.variable("__run_on_one_host") and len(hosts) > 1 and not is_smoke:
-            what = f"{len(hosts)} hosts are selected, and each would start its own run {asked['name']}"
-            raise InputError(what, hint="choose one with -l HOST")
-        return self.client.start(loaded, asked)
-
-    def _existing(self, asked: RunArguments) -> RunAnswer:
-        if asked["state"] != "listed" and not asked["id"]:
-            raise InputError(f"state {asked['state']} needs `id`", hint="`gpurig run --list` shows the runs")
-        return self.client.call(asked, {}) if self.session.has_runtime else {"runs": []}
+    def _existing(self) -> RunAnswer:
+        if self.asked["state"] != "listed" and not self.asked["id"]:
+            raise InputError(f"state {self.asked['state']} needs `id`", hint="`gpurig run --list` shows the runs")
+        return self.client.call(self.asked, {}) if self.session.has_runtime else {"runs": []}
 
     def _prove(self) -> dict[str, Any]:
         stacks, runs = {}, []

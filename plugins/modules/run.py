@@ -7,7 +7,8 @@ module: run
 short_description: Start, resume, list, follow or stop training runs
 version_added: 0.1.0
 description:
-  - A run is one of a stack's C(runs). It is detached, takes only idle cards, and has its own folder under C(ROOT/runs).
+  - A run is one of a stack's C(runs), or a command with a snapshot of the folder O(code).
+  - It is detached, takes only idle cards, and has its own folder under C(ROOT/runs).
 author: The gpurig contributors (!UNKNOWN)
 extends_documentation_fragment: [gpurig.lab.attributes, gpurig.lab.host, gpurig.lab.host.stacks]
 attributes:
@@ -20,8 +21,9 @@ options:
       - V(started) starts the run O(name) anew each time, and V(resumed) goes on with the run O(id).
       - V(proven) runs every smoke run that has not yet passed in the generation, waits, and reports each as a check.
       - V(listed), V(followed) and V(stopped) are for runs that exist.
+      - V(surveyed) starts nothing, and returns the C(room) that the host has for the run.
     type: str
-    choices: [started, resumed, proven, listed, followed, stopped]
+    choices: [started, resumed, proven, listed, followed, stopped, surveyed]
     default: started
   stack:
     description: The name of one of the host's stacks. Needed only if several have the run.
@@ -31,10 +33,10 @@ options:
     type: str
     default: smoke
   id:
-    description: A run's folder name. To follow, V(last) is the newest.
+    description: A run's id, a unique prefix of it, its label, or V(last).
     type: str
   arguments:
-    description: Extra arguments for the framework.
+    description: Extra arguments for the framework. With O(code), the whole command.
     type: list
     elements: str
     default: []
@@ -43,6 +45,38 @@ options:
     type: list
     elements: str
     default: []
+  code:
+    description: A folder on the controller. O(arguments) is run in a snapshot of it, in place of the run O(name).
+    type: path
+  cards:
+    description: How many cards to take, in place of the run's C(gpus). With O(code), one unless given.
+    type: int
+  label:
+    description: A name by which the run can be found.
+    type: str
+  queue:
+    description: Wait on the host for cards, in place of refusing.
+    type: bool
+    default: false
+  share:
+    description: Take busy cards if too few are idle.
+    type: bool
+    default: false
+  sweep:
+    description: Lists of values by parameter. There is one run for each combination.
+    type: dict
+    default: {}
+  silence:
+    description: In place of the run's C(silence). V(0) turns it off.
+    type: int
+  notify:
+    description: Note in the run's record that its end is to be announced.
+    type: bool
+    default: false
+  rooms:
+    description: The C(room) of several hosts, by their names. Each run then starts on only one of them.
+    type: dict
+    default: {}
   wait:
     description: Follow the run to its end, and fail if it does.
     type: bool
@@ -68,6 +102,13 @@ EXAMPLES = r"""
   gpurig.lab.run:
     name: full
     arguments: [trainer.total_epochs=2]
+
+- name: Queue a script of your own, once for each learning rate
+  gpurig.lab.run:
+    code: ~/code/my-project
+    arguments: [python, train.py]
+    sweep: {lr: ["1e-5", "3e-5"]}
+    queue: true
 """
 
 RETURN = r"""
@@ -76,6 +117,10 @@ runs:
   returned: always
   type: list
   elements: dict
+room:
+  description: The cards that the run C(needs), and how many are C(free); or a C(refusal).
+  returned: with V(surveyed)
+  type: dict
 """
 
 from ansible.module_utils.basic import AnsibleModule

@@ -1,5 +1,6 @@
 """Runs without an install: a generation around an existing interpreter, and stand-ins for GPUs and a trainer."""
 
+import contextlib
 import json
 import os
 import shlex
@@ -43,6 +44,23 @@ for word in sys.argv[1:]:
     for row in rows.get(option, ()):
         print(", ".join(str(row.get(field, "[N/A]")) for field in fields.split(",")))
 """
+_SMI_SH = """
+IFS=', '
+for word; do for n in $cards; do
+    pid=; [ -f /tmp/card-$n ] && read -r pid </tmp/card-$n
+    case $word in --query-gpu=*) ;; --query-compute-apps=*) [ -n "$pid" ] || continue ;; *) continue ;; esac
+    row=
+    for field in ${word#*=}; do
+        case $field in
+            index) cell=$n ;; uuid | gpu_uuid) cell=GPU-$id-$n ;; name) cell='NVIDIA GeForce RTX 3090' ;;
+            pid) cell=$pid ;; driver_version) cell=550.54.15 ;; compute_cap) cell=8.6 ;; memory.total) cell=24576 ;;
+            memory.used | utilization.gpu) cell=0 ;; *) cell='[N/A]' ;;
+        esac
+        row="$row, $cell"
+    done
+    echo "${row#, }"
+done; done
+"""
 
 
 class Cards:
@@ -66,6 +84,21 @@ class Cards:
 
     def occupy(self, index):
         exec("import pathlib; " + self.occupying(index))
+
+
+@contextlib.contextmanager
+def cards_on(host, count):
+    """An nvidia-smi on a test host. A card is busy while /tmp/card-N holds a process's number."""
+    host.write(
+        "/usr/bin/nvidia-smi",
+        f"#!/bin/sh\ncards='{' '.join(map(str, range(count)))}' id={host.port}{_SMI_SH}",
+        0o755,
+        "root",
+    )
+    try:
+        yield
+    finally:
+        host.path("/usr/bin/nvidia-smi").unlink()
 
 
 class Rig:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Literal, TypedDict, get_args
 
 from .requests import Module
-from .results import Answer
+from .snapshots import Snapshot, Upload, UploadAnswer
 
-_Action = Literal["started", "resumed", "proven", "listed", "followed", "stopped"]
+_Action = Literal["started", "resumed", "proven", "listed", "followed", "stopped", "surveyed"]
 RunState = Literal["queued", "starting", "running", "finished", "passed", "failed", "stopped", "not_run"]
 
 
@@ -24,6 +24,8 @@ class BatchRule(TypedDict):
 class _LaterKeys(TypedDict, total=False):
     cpus: str
     disk_gib: float
+    submitted: bool
+    """No stack defines it. Its arguments are its whole command, and nothing is filled in there."""
 
 
 class RunDefinition(_LaterKeys):
@@ -45,7 +47,7 @@ class RunDefinition(_LaterKeys):
     ladder: list[dict[str, str | None]]
     resume: dict[str, str | None] | None
     wandb: dict[str, str | None]
-    silence: int
+    silence: int | None
     timeout: int | None
 
 
@@ -57,6 +59,9 @@ class StepMetrics(TypedDict, total=False):
     reward: float | str | None
     grad_norm: float | str | None
     ended: float | str | None
+    metrics: dict[str, float | str]
+    evaluation: bool
+    counted: bool
 
 
 class RunProgress(StepMetrics, total=False):
@@ -77,23 +82,11 @@ SUBMITTED = "."
 """Among a run's snapshots, the name of the tree that `gpurig submit` has sent. The others are sources' names."""
 
 
-class Snapshot(TypedDict):
-    """A working tree of the controller, as it was when the run was asked for."""
-
-    id: str
-    """The same for the same files."""
-    origin: str
-    """Its folder on the controller."""
-    commit: str | None
-    files: int
-    bytes: int
-
-
 class KeptSnapshot(Snapshot):
     folder: str
     """The run's own copy, relative to the run's folder. The run may write there."""
     manifest: str
-    """A JSON file, relative to the run's folder, that maps each path to `KIND:CONTENT`. See runs/snapshots.py."""
+    """A JSON file, relative to the run's folder, with the `Manifest` of what was sent."""
 
 
 class SweepPoint(TypedDict):
@@ -152,6 +145,8 @@ class RunReport(PublicRecord, total=False):
     log: str
     smoke: bool
     dashboard: str | None
+    quiet: bool
+    """It is live, and its `silence` is off."""
     tunnel: str | None
 
 
@@ -169,10 +164,38 @@ class WandbAccount(TypedDict):
     url: str | None
 
 
+class Variant(TypedDict):
+    """One of the runs that a command asks for. Only a sweep has several."""
+
+    arguments: list[str]
+    sweep: SweepPoint | None
+
+
+class Room(TypedDict, total=False):
+    """What a host can offer the variants of a run. One that can never take them has only `refusal`."""
+
+    refusal: str
+    needs: list[int]
+    """The fewest cards for each variant."""
+    cards: int
+    """Those that it could ever give them."""
+    free: int
+    """Those that it could give them now."""
+    obstacle: str
+    """Who has the others."""
+    waiting: int
+    """The runs in its queue."""
+    load: float
+    """The share of its CPUs that is at work."""
+    cpus: int
+
+
 class RunInstructions(TypedDict, total=False):
     """The module's `request`."""
 
     definition: RunDefinition
+    variants: list[Variant]
+    uploads: dict[str, Upload]
     wandb: WandbAccount
     seen: ReadPosition
     wait: float
@@ -188,19 +211,36 @@ class RunArguments(TypedDict, total=False):
     output: bool
     prefix: str | None
     again: bool
+    cards: int | None
+    label: str | None
+    queue: bool
+    share: bool
+    notify: bool
+    silence: int | None
     request: str
     wandb_key: str | None
+
+
+class LockedRef(TypedDict):
+    source: str
+    git: str
+    ref: str
+    commit: str
 
 
 class InstalledLock(TypedDict):
     variant: str
     digest: str
+    refs: list[LockedRef]
 
 
-class RunAnswer(Answer, total=False):
+class RunAnswer(UploadAnswer, total=False):
+    room: Room
     runs: list[RunReport]
     command: list[str]
     """In check mode, in place of a run."""
+    commands: list[list[str]]
+    """The same, for each run of a sweep."""
     installed: InstalledLock
     steps: list[StepMetrics]
     lines: list[str]
@@ -212,8 +252,9 @@ RUN_OPTIONS: dict[str, dict[str, object]] = {
     "state": {"type": "str", "choices": list(get_args(_Action)), "default": "started"},
     "name": {"type": "str", "default": "smoke"},
     "stacks": {"type": "list", "elements": "str"},
-    **{name: {"type": "str"} for name in ("stack", "id", "prefix")},
-    **{name: {"type": "bool", "default": False} for name in ("wait", "output", "again")},
+    **{name: {"type": "str"} for name in ("stack", "id", "prefix", "label")},
+    **{name: {"type": "int"} for name in ("cards", "silence")},
+    **{name: {"type": "bool", "default": False} for name in ("wait", "output", "again", "queue", "share", "notify")},
     **{name: {"type": "list", "elements": "str", "default": []} for name in ("arguments", "gpus")},
 }
 """What a task gives, and its action hands on to the module."""

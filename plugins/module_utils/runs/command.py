@@ -101,7 +101,8 @@ def without(style: str, arguments: Sequence[str], newer: Sequence[str]) -> list[
 def parameters(definition: RunDefinition, values: Values, arguments: Sequence[str] = ()) -> dict[str, str]:
     """What the framework will be given, by `key_of`."""
     params = merged(definition["params"], given(definition["style"], arguments))
-    return {key_of(name): expand(value, values) for name, value in params.items()}
+    is_literal = definition.get("submitted")
+    return {key_of(name): value if is_literal else expand(value, values) for name, value in params.items()}
 
 
 def _flags(name: str, value: str, values: Values) -> Iterator[str]:
@@ -113,6 +114,8 @@ def _flags(name: str, value: str, values: Values) -> Iterator[str]:
 
 def argv(definition: RunDefinition, values: Values, arguments: Sequence[str] = ()) -> list[str]:
     """The command, the parameters that the user has not set, and then the user's arguments as they were typed."""
+    if definition.get("submitted"):
+        return list(arguments)
     style, params = definition["style"], merged(definition["params"])
     theirs = set(map(key_of, given(style, arguments)))
     words = [expand(word, values) for word in definition["command"]]

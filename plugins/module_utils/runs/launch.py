@@ -1,185 +1,186 @@
-"""Starts a run, or resumes one: everything that can be checked first is, and then the supervisor takes over."""
+"""Starts runs, or resumes one: makes the folder and its record, and then the supervisor takes over."""
 
 from __future__ import annotations
 
 import dataclasses
-import math
-import re
 import socket
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from ..activation import activate
 from ..base.errors import GpurigError, certain
-from ..base.files import digest, write_json
+from ..base.files import digest, remove_tree, write_json
 from ..base.records import FORMAT
-from ..checks import gpu_leases, verification
-from ..checks.launch import FOREIGN, secrets_in
+from ..checks import verification
 from ..contract.context import Context
-from ..contract.runs import RunDefinition, RunRecord, WandbAccount
-from ..downloads import datasets, models
+from ..contract.runs import SUBMITTED, KeptSnapshot, RunRecord
+from ..contract.snapshots import Snapshot
 from ..generations import lifecycle
-from ..install import sources
-from ..probe import collect
-from . import command, cpus_and_disk, placement, supervisor, tracking
+from . import code_changes, command, local_sources, supervisor
 from .folder import LIVE, RunFolder
-from .supervisor import RunJob
+from .placement import Busy
+from .preparation import REDIRECT, Checked, Preparation, RunRequest
+from .snapshots import ReceivedTree
+
+__all__ = ["RunRequest", "folder_to_be", "identity", "kept", "resume", "start", "start_all"]
 
 _START_SECONDS = 20
+_COMMAND_SECONDS = 2
 
 
-@dataclass(frozen=True)
-class RunRequest:
-    name: str
-    definition: RunDefinition
-    arguments: Sequence[str] = ()
-    gpus: Sequence[str] = ()
-    wandb: WandbAccount | None = None
-    wandb_key: str | None = None
+def kept(name: str, snapshot: Snapshot) -> KeptSnapshot:
+    folder = "code" if name == SUBMITTED else f"sources/{name}"
+    return {**snapshot, "folder": folder, "manifest": f"manifests/{folder}.json"}
 
 
-def _job(context: Context, request: RunRequest, folder: Path, cpus: int) -> tuple[RunJob, list[str]]:
-    entries = {entry["name"]: entry for entry in context.lock["sources"]}
-    trees = {name: sources.folder_of(context, entry) for name, entry in entries.items()}
-    values: command.Values = {
-        "run": str(folder),
-        "name": folder.name,
-        "cpus": cpus,
-        "steps": request.definition["steps"] or "",
-        "entity": request.wandb["entity"] if request.wandb else "",
-        "project": request.wandb["project"] if request.wandb else "",
-        "models": {name: str(path.resolve()) for name, path in models.places(context).items()},
-        "datasets": {name: str(path.resolve()) for name, path in datasets.places(context).items()},
-        "sources": {name: str(path) for name, path in trees.items()},
-    }
-    base = {name: value for name, value in verification.users_environment().items() if not FOREIGN.fullmatch(name)}
-    env = activate.activated(context, base)
-    env.update(PYTHONUNBUFFERED="1", PYTHONIOENCODING="utf-8:replace", GPURIG_RUN=str(folder))
-    if context.network.hf_token:
-        env["HF_TOKEN"] = context.network.hf_token
-    tracker, warnings = tracking.variables(context, request.wandb, request.wandb_key, env)
-    definition = command.with_params(request.definition, request.definition["wandb"] if request.wandb else {})
-    source = definition["source"]
-    cwd = Path(command.expand(f"{{sources[{source}]}}", values), definition["subdirectory"]) if source else folder
-    job = RunJob(
-        definition=definition,
-        arguments=list(request.arguments),
-        values=values,
-        cwd=str(cwd),
-        prefix=str(context.prefix),
-        env={**env, **tracker},
-        secrets=[*filter(None, context.network.secrets), *secrets_in({**env, **tracker})],
-        sources={name: {"folder": str(trees[name]), "commit": entry.get("commit")} for name, entry in entries.items()},
-        given_gpus=list(request.gpus),
-        allowed_gpus=context.settings["gpus"],
-        leases=str(context.root.mutex("gpus")),
-        tmp=str(context.root.tmp),
-    )
-    return job, warnings
+def folder_to_be(context: Context, request: RunRequest) -> Path:
+    return context.root.runs / f"{context.lock['stack']}-{request.name}-TIME"
 
 
-def _placed(job: RunJob, folder: RunFolder) -> RunJob:
-    """The job with the folder that it has been given."""
-    values: command.Values = {**job.values, "run": str(folder.path), "name": folder.path.name}
-    env = {**job.env, "GPURIG_RUN": str(folder.path), **tracking.naming(job.env, folder.path, job.definition)}
-    return dataclasses.replace(job, values=values, env=env, cwd=job.cwd if job.definition["source"] else values["run"])
+def _require_cards(checked: Sequence[Checked]) -> None:
+    first = checked[0]
+    if first.request.queue or first.request.share:
+        return
+    try:
+        first.offer.require(sum(each.offer.fewest for each in checked))
+    except Busy as error:
+        if len(checked) == 1:
+            raise
+        what = f"the cards for the {len(checked)} runs of the sweep are not free, so none was started"
+        raise Busy(what, error.cause, "with --queue they take turns") from None
 
 
-def _require_sound(job: RunJob) -> None:
-    values: command.Values = {**job.values, "gpus": 1, "port": 0}
-    words = [*command.argv(job.definition, values, job.arguments), *job.definition["env"].values()]
-    text = " ".join(command.expand(word, values) for word in words)
-    if any(secret in text for secret in job.secrets if len(secret) >= 8) or re.search(r"\bhf_[A-Za-z]{30,}", text):
-        hint = "leave it out: the run gets HF_TOKEN and WANDB_API_KEY through its environment"
-        raise GpurigError(
-            "the run's arguments hold a secret, which every user could read in the process list", hint=hint
-        )
-    for table in (values["models"], values["datasets"], values["sources"]):
-        for name, place in table.items():
-            if (place in text or job.cwd.startswith(place)) and not Path(place).exists():
-                raise GpurigError(f"the run needs {name}, but {place} is gone", hint="apply the stack again")
-
-
-def _prepare(
-    context: Context, request: RunRequest, folder: Path, is_resumed: bool = False
-) -> tuple[RunJob, list[str], int]:
-    facts = gpu_leases.settled(collect())
-    job, warnings = _job(context, request, folder, math.ceil(facts["cpus"] or 1))
-    _require_sound(job)
-    count = placement.count_now(job.wish, job.subject, facts)
-    saved = RunFolder(folder).checkpoints
-    warnings += cpus_and_disk.require_disk(job.definition, job.parameters(count), Path(job.cwd), saved, is_resumed)
-    return job, warnings, count
-
-
-def _hand_over(folder: RunFolder, job: RunJob) -> RunFolder:
-    arguments = {"path": str(folder.path), "job": dataclasses.asdict(_placed(job, folder))}
+def _hand_over(folder: RunFolder, preparation: Preparation, request: RunRequest) -> None:
+    """Returns once it has its cards or its place in the queue, so that the next run comes after it."""
+    arguments = {"path": str(folder.path), "job": dataclasses.asdict(preparation.job(request, folder.path))}
     folder.job.start(supervisor.supervise, arguments, verification.users_environment())
     folder.job.follow(_START_SECONDS, until=lambda record: record["state"] != "starting" or record["gpus"])
-    return folder
 
 
-def _fresh(arguments: Sequence[str], warnings: list[str]) -> RunRecord:
+def _started(folder: RunFolder) -> None:
+    """It saves the controller a call, unless Ray has to start first."""
+    folder.job.follow(_COMMAND_SECONDS, until=lambda record: record["state"] != "starting")
+
+
+def _fresh(request: RunRequest, warnings: list[str]) -> RunRecord:
     """What each start of a run resets."""
     unknown: RunRecord = {"detail": None, "error": None, "ended": None, "dashboard_port": None, "trying": None}
-    empty: RunRecord = {"gpus": [], "progress": {}, "samples": [], "processes": []}
-    begun: RunRecord = {"state": "starting", "started": time.time(), "host": socket.gethostname()}
-    return {**unknown, **empty, **begun, "format": FORMAT, "arguments": list(arguments), "warnings": warnings}
+    empty: RunRecord = {"gpus": [], "progress": {}, "samples": [], "processes": [], "queued": None, "port": None}
+    begun: RunRecord = {"state": "starting", "started": time.time(), "host": socket.gethostname(), "format": FORMAT}
+    asked: RunRecord = {"arguments": list(request.arguments), "label": request.label, "notify": request.notify}
+    return {**unknown, **empty, **begun, **asked, "shares_cards": request.share, "warnings": warnings}
 
 
 def identity(context: Context, request: RunRequest) -> str:
     """The same for two runs of the same thing in the same generation on this host."""
-    return digest([str(context.prefix), socket.gethostname(), request.definition, list(request.arguments)])
+    code = sorted(each["id"] for each in request.snapshots.values())
+    return digest([str(context.prefix), socket.gethostname(), request.as_asked, list(request.arguments), *code])
+
+
+def _make_folders(preparation: Preparation, trees: Iterable[ReceivedTree]) -> list[RunFolder]:
+    """All or none. They have no record yet, so nobody else knows of them."""
+    context, folders = preparation.context, []
+    try:
+        for request in preparation.requests:
+            folders.append(folder := RunFolder.create(context.root, context.lock["stack"], request.name))
+            write_json(folder.path / "lock.json", context.lock)
+            for tree in trees:
+                tree.copy_to(folder.path / request.snapshots[tree.name]["folder"])
+                write_json(folder.path / request.snapshots[tree.name]["manifest"], tree.manifest)
+            if copies := preparation.copies(folder.path):
+                local_sources.write_redirect(folder.path / REDIRECT, copies)
+    except BaseException:
+        for folder in folders:
+            remove_tree(folder.path)
+        raise
+    return folders
+
+
+def start_all(
+    context: Context, requests: Sequence[RunRequest], trees: Iterable[ReceivedTree] = ()
+) -> list[RunFolder] | list[list[str]]:
+    """The runs' folders; or in check mode, which writes nothing, their commands. If one is refused, none starts."""
+    preparation = Preparation(context, requests)
+    checked = preparation.check(folder_to_be(context, requests[0]))
+    _require_cards(checked)
+    if context.check_mode:
+        return [each.command for each in checked]
+    folders = _make_folders(preparation, trees)
+    for folder, each in zip(folders, checked):
+        request = each.request
+        asked: RunRecord = {"id": folder.path.name, "name": request.name, "definition": request.as_asked, "attempt": 1}
+        asked.update({"sweep": request.sweep, "snapshots": dict(request.snapshots)})
+        where: RunRecord = {"stack": context.lock["stack"], "prefix": str(context.prefix)}
+        folder.job.update({**asked, **where, "identity": identity(context, request), **_fresh(request, each.warnings)})
+        _hand_over(folder, preparation, request)
+    _started(folders[-1])
+    return folders
 
 
 def start(context: Context, request: RunRequest) -> RunFolder | list[str]:
-    """The run's folder; or in check mode, which writes nothing, the command."""
-    stack = context.lock["stack"]
-    job, warnings, count = _prepare(context, request, context.root.runs / f"{stack}-{request.name}-TIME")
-    if context.check_mode:
-        return command.argv(job.definition, {**job.values, "gpus": count, "port": "PORT"}, job.arguments)
-    folder = RunFolder.create(context.root, stack, request.name)
-    write_json(folder.path / "lock.json", context.lock)
-    asked: RunRecord = {"id": folder.path.name, "name": request.name, "definition": request.definition, "attempt": 1}
-    where: RunRecord = {"stack": stack, "prefix": str(context.prefix), "identity": identity(context, request)}
-    folder.job.update({**asked, **where, **_fresh(request.arguments, warnings)})
-    return _hand_over(folder, job)
+    return start_all(context, [request])[0]
 
 
 def _resumable(context: Context, folder: RunFolder) -> tuple[Context, RunRecord]:
     record, run_id = folder.standing(), folder.path.name
+    definition, what = record["definition"], f"run {run_id} cannot be resumed"
     if record["state"] in LIVE or folder.strays():
         raise GpurigError(f"run {run_id} is still running", hint=f"stop it first: gpurig run --stop {run_id}")
-    if record["definition"]["steps"] or record["definition"]["resume"] is None:
-        why = "a smoke run proves its steps from the start" if record["definition"]["steps"] else "it has no `resume`"
-        raise GpurigError(f"run {run_id} cannot be resumed", why, "start a new run")
-    if not folder.has_checkpoint:
-        why = f"{folder.checkpoints} holds no checkpoint to go on from"
-        raise GpurigError(f"run {run_id} cannot be resumed", why, "start a new run")
+    if definition["steps"] or definition["resume"] is None:
+        why = "a smoke run proves its steps from the start" if definition["steps"] else "it has no `resume`"
+        raise GpurigError(what, why, "start a new run")
+    # Only a submitted script itself knows where it saves.
+    if not folder.has_checkpoint and not definition.get("submitted"):
+        raise GpurigError(what, f"{folder.checkpoints} holds no checkpoint to go on from", "start a new run")
+    for snapshot in (record.get("snapshots") or {}).values():
+        if not (code := folder.path / snapshot["folder"]).is_dir():
+            raise GpurigError(what, f"its code in {code} is gone", "start a new run from the checkpoint")
     lock = lifecycle.Generation(Path(record["prefix"])).lock
     if lock is None:
         hint = f"apply a stack with the lock in {folder.path}, and start a new run from the checkpoint"
-        raise GpurigError(f"run {run_id} cannot be resumed", f"its generation {record['prefix']} is gone", hint)
+        raise GpurigError(what, f"its generation {record['prefix']} is gone", hint)
     return context.at(Path(record["prefix"]), lock), record
 
 
+def _again(record: RunRecord, asked: RunRequest) -> RunRequest:
+    stored, old, new = record["definition"], record["arguments"], list(asked.arguments)
+    definition = command.with_params(stored, stored["resume"] or {})
+    if count := len(record["gpus"]):
+        definition["gpus"] = {"least": count, "most": count}
+    if stored.get("submitted"):
+        # Nothing tells which of its words belong to an option, so none is dropped.
+        arguments = old if new and old[-len(new) :] == new else old + new
+    else:
+        arguments = [*command.without(stored["style"], old, new), *new]
+    return dataclasses.replace(
+        asked,
+        name=record["name"],
+        definition=definition,
+        arguments=arguments,
+        label=asked.label or record.get("label"),
+        notify=asked.notify or bool(record.get("notify")),
+        snapshots=record.get("snapshots") or {},
+    )
+
+
 def resume(context: Context, folder: RunFolder, asked: RunRequest) -> RunFolder | list[str]:
-    """With the generation, the parameters and the number of cards that it had, whatever the stack says by now."""
+    """With the generation, code, parameters and number of cards that it had, whatever the stack says by now."""
     with context.exclusive(f"run-{folder.path.name}"):
         here, record = _resumable(context, folder)
-        stored, count = record["definition"], len(record["gpus"])
-        definition = command.with_params(stored, stored["resume"] or {})
-        if count:
-            definition["gpus"] = {"least": count, "most": count}
-        arguments = [*command.without(stored["style"], record["arguments"], asked.arguments), *asked.arguments]
-        request = dataclasses.replace(asked, name=record["name"], definition=definition, arguments=arguments)
-        job, warnings, count = _prepare(here, request, folder.path, is_resumed=True)
+        request = _again(record, asked)
+        preparation = Preparation(here, [request])
+        [checked] = preparation.check(folder.path, is_resumed=True)
+        _require_cards([checked])
         if context.check_mode:
-            return command.argv(job.definition, {**job.values, "gpus": count, "port": "PORT"}, job.arguments)
+            return checked.command
         folder.job.follow()  # The last supervisor has given its verdict, and is on its way out.
         folder.put_attempt_aside()
         certain(folder.job.stop_file).unlink(missing_ok=True)
-        folder.job.update(_fresh(arguments, warnings))
-        return _hand_over(folder, job)
+        # The next resume must know the cards, also if this start never gets any.
+        later = record["definition"].copy()
+        later.update({"gpus": request.as_asked["gpus"], "silence": request.as_asked["silence"]})
+        fresh = _fresh(request, checked.warnings + code_changes.warnings(folder))
+        folder.job.update({**fresh, "definition": later})
+        _hand_over(folder, preparation, request)
+        _started(folder)
+        return folder

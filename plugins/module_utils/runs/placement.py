@@ -10,17 +10,25 @@ from dataclasses import dataclass, replace
 
 from .. import probe
 from ..base.errors import GpurigError
+from ..base.root_paths import Root
 from ..checks import CheckedEnvironment, GpuNeed, gpu_leases
 from ..checks.runner import misnumbered
 from ..probe.facts import Facts, Gpu
+from . import card_queue, holders
 from .cpus_and_disk import too_few_cpus
 
 _MOST_CARDS = 64
 _TRIES = 4
+_LOOK_SECONDS, _FAULT_SECONDS = 15, 300
+_NEVER = "this host cannot give the run its cards"
 
 
 class NoCards(GpurigError):
     """A smoke run is then `not_run`, and any other is refused."""
+
+
+class Busy(NoCards):
+    """They may come free."""
 
 
 @dataclass(frozen=True)
@@ -32,10 +40,9 @@ class CardRequest:
     """For a number of cards."""
     cpus_needed: Callable[[int], int] = lambda count: 0
     cpus: int = 0
-
-
-def _unavailable(reason: str) -> NoCards:
-    return NoCards("the cards for the run are not free", reason, "wait for them, or choose others with --gpus")
+    root: Root | None = None
+    shares: bool = False
+    takes_fewest: bool = False
 
 
 def _only_given(wish: CardRequest, subject: CheckedEnvironment, facts: Facts) -> CheckedEnvironment:
@@ -73,32 +80,137 @@ def _within_cpus(wish: CardRequest, counts: Sequence[int]) -> int:
     raise too_few_cpus(wish.cpus_needed(counts[-1]), counts[-1], wish.cpus)
 
 
-def count_now(wish: CardRequest, subject: CheckedEnvironment, facts: Facts) -> int:
-    """How many cards `take` would give. It only reads."""
+def _runs(count: int) -> str:
+    return f"{count} run{'s' * (count != 1)}"
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What the host has for a run at one moment."""
+
+    wish: CardRequest
+    counts: Sequence[int]
+    """The numbers of cards that would do, the largest first."""
+    usable: Sequence[Gpu] = ()
+    free: Sequence[Gpu] = ()
+    withheld: Sequence[tuple[Gpu, str]] = ()
+    """The other permitted cards, each with a sentence that says why."""
+    waiting: int = 0
+
+    @property
+    def fewest(self) -> int:
+        return self.counts[-1]
+
+    @property
+    def count(self) -> int:
+        """How many cards it gets now, or else at least."""
+        fitting = [count for count in self.counts if count <= len(self.free)]
+        return _within_cpus(self.wish, [self.fewest] if self.wish.takes_fewest or not fitting else fitting)
+
+    def obstacle(self, needed: int) -> str:
+        held = holders.on_this_host(self.wish.root) if self.withheld else {}
+        named = [(why, holders.in_words(held.get(str(gpu["uuid"]), []))) for gpu, why in self.withheld]
+        lack = "no GPU is idle" if needed == 1 else f"it needs {needed} idle GPUs, and found {len(self.free)}"
+        return f"{lack}: {'; '.join(f'{why}: {who}' if who else why for why, who in named)}".rstrip(": ")
+
+    def require(self, needed: int) -> None:
+        if needed > len(self.free):
+            hint = "wait for them with --queue, choose others with --gpus, or use busy ones with --share"
+            raise Busy("the cards for the run are not free", self.obstacle(needed), hint)
+
+
+def offer(wish: CardRequest, subject: CheckedEnvironment, facts: Facts, ticket: str | None = None) -> Offer:
+    """It only reads. Raises an error where no waiting would help."""
     subject, counts = _only_given(wish, subject, facts), _counts(wish)
     if counts[-1] == 0 and (counts == [0] or facts["gpu_status"] == "none"):
-        return _within_cpus(wish, [0])
-    fewest = min(count for count in counts if count)
-    choice = gpu_leases.choose(GpuNeed(fewest, counts[0]), subject, facts)
-    if choice.obstacle:
-        raise _unavailable(choice.obstacle)
-    return _within_cpus(wish, [count for count in counts if 0 < count <= len(choice.cards)])
+        return Offer(wish, [0])
+    counts = [count for count in counts if count]
+    permitted, reason = gpu_leases.permitted(subject, facts)
+    if reason:
+        raise NoCards(_NEVER, reason, "use another host; a run with --cards 0 takes no GPU")
+    choice, ahead = gpu_leases.choose(GpuNeed(0, _MOST_CARDS), subject, facts), card_queue.ahead_of(ticket)
+    withheld = list(zip([gpu for gpu in permitted if gpu not in choice.cards], choice.left_out))
+    for gpu in choice.cards:
+        if earlier := ahead.get(str(gpu["uuid"])):
+            withheld.append((gpu, f"GPU {gpu['index']} is kept for {_runs(len(earlier))} in the queue"))
+    usable = [gpu for gpu in permitted if gpu["uuid"] and not gpu["error"] and not gpu["mig"]]
+    free = [gpu for gpu in choice.cards if gpu["uuid"] not in ahead]
+    waiting = {number for gpu in usable for number in ahead.get(str(gpu["uuid"]), ())}
+    found = Offer(wish, counts, usable, free, sorted(withheld, key=lambda each: each[0]["index"]), len(waiting))
+    if len(usable) < found.fewest:
+        hint = f"use another host, or fewer cards: {len(usable)} can be used here"
+        raise NoCards(_NEVER, found.obstacle(found.fewest), hint)
+    return found
+
+
+def _least_used(found: Offer) -> list[Gpu]:
+    """Runs count before memory, since those of one sweep have taken none yet."""
+    held = holders.on_this_host(found.wish.root) if len(found.free) < found.fewest else {}
+
+    def use(gpu: Gpu) -> tuple[bool, int, int]:
+        runs = {each["run"] for each in held.get(str(gpu["uuid"]), ()) if each["run"]}
+        return gpu not in found.free, len(runs), (gpu["memory_used_mib"] or 0) - (gpu["memory_total_mib"] or 0)
+
+    return sorted(sorted(found.usable, key=use)[: found.count], key=lambda gpu: gpu["index"])
+
+
+def _only(subject: CheckedEnvironment, cards: Sequence[Gpu]) -> CheckedEnvironment:
+    return replace(subject, allowed_gpus=[str(gpu["index"]) for gpu in cards])
 
 
 @contextlib.contextmanager
-def take(wish: CardRequest, subject: CheckedEnvironment) -> Iterator[list[Gpu]]:
+def take(wish: CardRequest, subject: CheckedEnvironment, ticket: str | None = None) -> Iterator[list[Gpu]]:
+    if _counts(wish) == [0]:
+        yield []
+        return
     for tries_left in reversed(range(_TRIES)):
         facts = probe.collect(gpus_only=True)
-        if not (count := count_now(wish, subject, facts)):
+        found = offer(wish, subject, facts, ticket)
+        if not (count := found.count):
             yield []
             return
-        with gpu_leases.take(GpuNeed(count, count), _only_given(wish, subject, facts), facts) as choice:
+        if wish.shares:
+            # It still leases those that are idle, so that no other run takes them for that.
+            wanted, need = _least_used(found), GpuNeed(0, count)
+        else:
+            found.require(count)
+            wanted, need = list(found.free), GpuNeed(count, count)
+        with gpu_leases.take(need, _only(subject, wanted), facts) as choice:
             if not choice.obstacle:
-                if reason := misnumbered(subject, choice.cards):
-                    raise _unavailable(reason)
-                yield choice.cards
+                cards = wanted if wish.shares else choice.cards
+                if reason := misnumbered(subject, cards):
+                    raise NoCards(_NEVER, reason, "choose others with --gpus")
+                yield cards
                 return
         if not tries_left:
-            raise _unavailable(choice.obstacle)
+            raise Busy("the cards for the run are not free", choice.obstacle, "wait for them with --queue")
         # Two runs that start together may each have got a part of the cards.
         time.sleep(random.uniform(0.1, 1))
+
+
+@contextlib.contextmanager
+def take_in_turn(
+    wish: CardRequest, subject: CheckedEnvironment, waits: Callable[[str], bool]
+) -> Iterator[list[Gpu] | None]:
+    """`waits` is told each second what the run is waiting for. If it says False, there are no cards."""
+    first = offer(wish, subject, probe.collect(gpus_only=True))
+    uuids, cards = [str(gpu["uuid"]) for gpu in first.usable], None
+    with contextlib.ExitStack() as leases:
+        with card_queue.joined(uuids) as ticket:
+            known, pause, due, why = None, 0, 0.0, ""
+            while cards is None and (not why or waits(why)):
+                time.sleep(1 if why else 0)
+                ahead = card_queue.ahead_of(ticket)
+                if (now := card_queue.tickets_and_leases()) != known:
+                    known, pause, due = now, 1, 0.0
+                # Only the first in line asks the driver.
+                if sum(uuid not in ahead for uuid in uuids) < first.fewest:
+                    why = f"it waits behind {_runs(len({each for uuid in uuids for each in ahead.get(uuid, ())}))}"
+                elif time.monotonic() >= due:
+                    try:
+                        cards = leases.enter_context(take(wish, subject, ticket))
+                    except NoCards as error:
+                        # A driver that fails may come back. Each look at a hung one leaves a process stuck in it.
+                        pause = min(2 * pause, _LOOK_SECONDS) if isinstance(error, Busy) else _FAULT_SECONDS
+                        why, due = f"it is next, but {error.cause}", time.monotonic() + pause
+        yield cards

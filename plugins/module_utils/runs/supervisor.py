@@ -7,19 +7,21 @@ import os
 import shlex
 import signal
 import socket
+import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ..base import process_tree
 from ..base.errors import GpurigError
 from ..base.files import write_file
+from ..base.root_paths import Root
 from ..checks import CheckedEnvironment
 from ..contract.runs import RunDefinition
 from ..probe.facts import Gpu
 from ..ray.per_run import private_ray
-from . import command, cpus_and_disk, placement, provenance, rules, smoke_verdict
+from . import code_changes, command, cpus_and_disk, placement, ports, provenance, rules, smoke_verdict
 from .attempt import Attempt
 from .folder import RunFolder
 from .gpu_memory import GpuMemoryWatch
@@ -44,15 +46,17 @@ class RunJob:
     sources: Mapping[str, provenance.SourceTree]
     given_gpus: Sequence[str]
     allowed_gpus: Sequence[str] | None
-    leases: str
-    tmp: str
+    root: str
+    own_env: Mapping[str, str] = field(default_factory=dict)
+    """What `command.sh` must set too."""
+    queues: bool = False
+    shares: bool = False
+    is_in_sweep: bool = False
 
     @property
     def subject(self) -> CheckedEnvironment:
-        tmp = Path(self.tmp)
-        return CheckedEnvironment(
-            Path(self.prefix, "bin", "python"), self.env, tmp, tmp, Path(self.leases), None, {}, self.allowed_gpus
-        )
+        root, python = Root(Path(self.root)), Path(self.prefix, "bin", "python")
+        return CheckedEnvironment(python, self.env, root.tmp, root.tmp, root.mutex("gpus"), None, {}, self.allowed_gpus)
 
     @property
     def wish(self) -> placement.CardRequest:
@@ -64,6 +68,10 @@ class RunJob:
             lambda count: self.arithmetic(count).broken,
             lambda count: cpus_and_disk.cpus_needed(self.definition, self.parameters(count), count),
             self.values["cpus"],
+            Root(Path(self.root)),
+            self.shares,
+            # Runs that are to be compared must not differ by how many cards happened to be idle.
+            takes_fewest=self.shares or self.is_in_sweep,
         )
 
     def parameters(self, gpus: int, *rungs: Mapping[str, str | None]) -> dict[str, str]:
@@ -95,7 +103,7 @@ def _rungs(job: RunJob, gpus: int) -> Iterator[list[Mapping[str, str | None]]]:
 def _try(folder: RunFolder, job: RunJob, cards: Sequence[Gpu], rungs: Sequence[Mapping[str, str | None]]) -> Attempt:
     definition = command.with_params(job.definition, *rungs)
     values: command.Values = {**job.values, "gpus": len(cards), "port": _free_port()}
-    own = {name: command.expand(value, values) for name, value in definition["env"].items()}
+    own = {**job.own_env, **{name: command.expand(value, values) for name, value in definition["env"].items()}}
     # vLLM and SGLang read these as numbers, so they cannot be UUIDs. `placement` has checked the numbering.
     own.update(CUDA_VISIBLE_DEVICES=",".join(str(gpu["index"]) for gpu in cards), CUDA_DEVICE_ORDER="PCI_BUS_ID")
     defaults = {"VLLM_NO_USAGE_STATS": "1"}
@@ -108,6 +116,7 @@ def _try(folder: RunFolder, job: RunJob, cards: Sequence[Gpu], rungs: Sequence[M
     lines += [f"export {name}={shlex.quote(value)}" for name, value in own.items()]
     write_file(folder.path / "command.sh", "\n".join([*lines, " \\\n  ".join(map(shlex.quote, argv)), ""]))
     provenance.record(folder.path, Path(job.prefix), job.sources, job.secrets)
+    code_changes.remember(folder, {name: source["folder"] for name, source in job.sources.items()})
     folder.checkpoints.mkdir(exist_ok=True)
 
     reader = LogReader(definition["framework"], job.parameters(len(cards), *rungs), own)
@@ -122,7 +131,8 @@ def _try(folder: RunFolder, job: RunJob, cards: Sequence[Gpu], rungs: Sequence[M
                 private_ray(python, env, cpus=values["cpus"], gpus=len(cards), log=log, secrets=job.secrets)
             )
             env, port = {**env, **ray.env}, ray.dashboard_port
-        folder.job.update({"state": "running", "command": argv, "dashboard_port": port})
+        own_port = None if definition["silence"] else ports.named_in(argv)
+        folder.job.update({"state": "running", "command": argv, "dashboard_port": port, "port": own_port})
         with attempt.running(argv, env, Path(job.cwd)):
             process_tree.end_own(_GRACE_SECONDS if attempt.code is None else 3)
     return attempt
@@ -148,7 +158,8 @@ def _failure(folder: RunFolder, job: RunJob, attempt: Attempt, fitted: Mapping[s
         hint = "give it more cards or a smaller model" if steps else unchanged
     elif attempt.cut_short:
         cause = f"{attempt.cut_short}, and was ended. Its last output:\n{attempt.crash.last_output}"
-        hint = hint or "if it is only slow, raise the run's `silence` or `timeout` in the stack"
+        slow = "if it is only slow, raise the run's `silence` or `timeout` in the stack"
+        hint = "if it is meant to be quiet, give --silence off" if job.definition.get("submitted") else hint or slow
     elif attempt.code:
         how = f"status {attempt.code}" if attempt.code > 0 else f"signal {-attempt.code}"
         cause = attempt.crash.explain(f"it ended with {how}")
@@ -183,7 +194,8 @@ def _train(folder: RunFolder, job: RunJob, cards: Sequence[Gpu]) -> None:
             error = GpurigError(f"run {folder.path.name} ran out of GPU memory", cause, hint)
             folder.end("not_run" if is_smoke else "failed", cause, None if is_smoke else error)
             return
-    folder.job.update({"warnings": warnings + smoke_verdict.warnings(attempt.reader.steps, attempt.samples)})
+    warnings += [*smoke_verdict.warnings(attempt.reader.steps, attempt.samples), *code_changes.warnings(folder)]
+    folder.job.update({"warnings": list(dict.fromkeys(warnings))})
     peak = f"; {used}" if (used := attempt.watch.peak()) else ""
     if failure := _failure(folder, job, attempt, fitted):
         detail = failure.cause.partition("\n")[0].removesuffix(". Its last output:")
@@ -196,13 +208,34 @@ def _train(folder: RunFolder, job: RunJob, cards: Sequence[Gpu]) -> None:
         folder.end("finished", "it ended with status 0" + peak)
 
 
+@contextlib.contextmanager
+def _cards(folder: RunFolder, job: RunJob) -> Iterator[list[Gpu] | None]:
+    """None if the run was stopped in the queue."""
+
+    def waits(why: str) -> bool:
+        if (record := folder.record)["detail"] != why:
+            # A full disk must not cost it its place.
+            with contextlib.suppress(OSError):
+                folder.job.update({"state": "queued", "queued": record["started"], "detail": why})
+        return not folder.job.is_asked_to_stop()
+
+    wish, subject = job.wish, job.subject
+    with placement.take_in_turn(wish, subject, waits) if job.queues else placement.take(wish, subject) as cards:
+        if cards is not None and folder.record["state"] == "queued":
+            folder.job.update({"state": "starting", "started": time.time(), "detail": None})
+        yield cards
+
+
 def supervise(path: str, job: dict[str, Any]) -> None:
     folder, work = RunFolder(Path(path)), RunJob(**job)
     process_tree.adopt()
     signal.signal(signal.SIGTERM, lambda *__: folder.job.stop())
     os.chdir(folder.path)
     try:
-        with placement.take(work.wish, work.subject) as cards:
+        with _cards(folder, work) as cards:
+            if cards is None:
+                folder.end("stopped", "it was stopped while it waited for cards")
+                return
             try:
                 _train(folder, work, cards)
             finally:

@@ -4,46 +4,42 @@ from __future__ import annotations
 
 import json
 import os
+import time
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import cast
 
-from ...module_utils.base.errors import GpurigError, InputError
-from ...module_utils.base.files import read_json
+from ...module_utils.base.errors import GpurigError
+from ...module_utils.base.files import expanded, read_json
+from ...module_utils.base.terminal import printable
 from ...module_utils.contract.results import CheckResult, CheckStatus
 from ...module_utils.contract.runs import (
     RUN,
+    SUBMITTED,
+    Room,
     RunAnswer,
     RunArguments,
-    RunDefinition,
     RunInstructions,
     RunReport,
     WandbAccount,
 )
+from ...module_utils.contract.snapshots import Upload
 from ...module_utils.runs.folder import LIVE
 from ..inventory.project import Project
+from ..session import snapshots
 from ..session.following import Follower
 from ..session.session import Session
 from ..stack.load import LoadedStack
 from ..stack.runs import definition
-from .narration import Narrator, dashboard
+from ..transport.tunnel import tunnel
+from . import branches
+from .narration import Narrator, announcement, dashboard
+from .orders import Order, run_names
 
 _POLL_SECONDS = 4
-
-
-def stack_with(project: Project, stack: str | None, name: str) -> LoadedStack:
-    stacks = [each for each in project.stacks if stack in (None, each.stack.name)]
-    having = [each for each in stacks if each.stack.runs.get(name)]
-    if len(having) > 1:
-        names = [each.stack.name for each in having]
-        raise InputError(f"the stacks {', '.join(names)} all have a run {name}", hint="name the STACK before the run")
-    if not having:
-        known = [f"{each.stack.name} has {', '.join(runs)}" for each in stacks if (runs := _names(each))]
-        raise InputError(f"no stack has a run named {name}", hint="; ".join(known) or "add it under `runs` in a stack")
-    return having[0]
-
-
-def _names(loaded: LoadedStack) -> list[str]:
-    return [name for name, run in loaded.stack.runs.items() if run]
+# A run that is meant to be quiet may be no server at all.
+_PORT_SECONDS = 8
 
 
 @dataclass
@@ -54,36 +50,71 @@ class RunClient:
     follower: Follower
     notes: list[str] = field(default_factory=list)
     changed: bool = False
+    check_mode: bool = False
 
     def call(self, arguments: RunArguments, request: RunInstructions) -> RunAnswer:
         settings, sent = self.project.settings, arguments.copy()
-        if settings.wandb and arguments["state"] in ("started", "resumed", "proven"):
+        if settings.wandb and arguments["state"] in ("started", "resumed", "proven", "surveyed"):
             request = {**request, "wandb": cast(WandbAccount, settings.wandb.model_dump())}
             sent["wandb_key"] = settings.wandb_key or os.environ.get("WANDB_API_KEY")
         sent["request"] = json.dumps(request)
         result = self.session.ask(RUN, sent)
         self.changed |= result["changed"]
+        self.notes += result.get("notes", ())
         return result
 
-    def start(self, loaded: LoadedStack, arguments: RunArguments) -> RunAnswer:
-        name = loaded.stack.name
+    def _require_runtime(self, order: Order) -> None:
         if not self.session.has_runtime:
-            raise GpurigError(f"stack {name} is not installed on {self.session.host.name}", hint="apply it first")
-        wanted = definition(loaded.stack.runs, arguments["name"])
-        result = self.call({**arguments, "stack": name}, {"definition": cast(RunDefinition, wanted)})
-        installed = result["installed"]
-        lock = read_json(self.project.lock_folder(loaded) / f"{name}@{installed['variant']}.json")
-        if lock and (lock.get("digest") != installed["digest"] or lock["inputs"]["stack"] != loaded.digest):
-            self.notes.append(f"stack {name} differs from what is installed, and the run uses what is installed")
+            what = f"stack {name} is not" if (name := order.arguments["stack"]) else "no stack is"
+            raise GpurigError(f"{what} installed on {self.session.host.name}", hint="apply it first")
+
+    def survey(self, order: Order) -> Room:
+        self._require_runtime(order)
+        request: RunInstructions = {"definition": order.definition, "variants": list(order.variants)}
+        return self.call({**order.arguments, "state": "surveyed"}, request)["room"]
+
+    def start(self, order: Order) -> RunAnswer:
+        self._require_runtime(order)
+        session, loaded = self.session, order.loaded
+        trees = snapshots.local_sources(session, loaded, self.check_mode) if loaded else {}
+        if order.code:
+            trees[SUBMITTED] = snapshots.tree_at(session, str(expanded(order.code)), self.check_mode)
+        self.notes += dict.fromkeys(note for tree in trees.values() for note in tree.notes)
+
+        def ask(uploads: dict[str, Upload]) -> RunAnswer:
+            request: RunInstructions = {"definition": order.definition, "variants": list(order.variants)}
+            return self.call(order.arguments, {**request, "uploads": uploads})
+
+        result = snapshots.send(session, trees, ask, self.check_mode)
+        if loaded:
+            name, installed = loaded.stack.name, result["installed"]
+            lock = read_json(self.project.lock_folder(loaded) / f"{name}@{installed['variant']}.json")
+            if lock and (lock.get("digest") != installed["digest"] or lock["inputs"]["stack"] != loaded.digest):
+                self.notes.append(f"stack {name} differs from what is installed, and the run uses what is installed")
         return result
 
-    def announce(self, run: RunReport) -> None:
-        cards = ",".join(str(gpu["index"]) for gpu in run["gpus"])
-        self.session.host.say(f"run {run['id']}{f' on GPU {cards}' if cards else ''}, in {run['folder']}")
+    def note_what_has_moved(self, answer: RunAnswer, is_new: bool) -> None:
+        """The branches of a run's sources, and the working trees of one that has started earlier."""
+        if answer["runs"] and "installed" in answer and not (self.session.is_offline and self.session.host.is_local):
+            self.notes += branches.notes(self.session.controller, answer["installed"]["refs"])
+        for run in () if is_new else (each for each in answer["runs"] if each["state"] in LIVE):
+            for kept in (run.get("snapshots") or {}).values():
+                # It may have been sent from another machine.
+                with suppress(GpurigError):
+                    if Path(kept["origin"]).is_dir() and self._id_of(kept["origin"]) != kept["id"]:
+                        what = f"{printable(kept['origin'])} has changed since the start of run {run['id']}"
+                        self.notes.append(f"{what}, which keeps its snapshot; a new run would take the changes")
+
+    def _id_of(self, folder: str) -> str:
+        return snapshots.tree_at(self.session, folder, self.check_mode).snapshot["id"]
+
+    def announce(self, runs: list[RunReport]) -> None:
+        for line in announcement(self.session.host.name, [run for run in runs if run["id"]]):
+            self.session.host.say(line)
 
     def follow(self, run_id: str | None, output: bool = False, until_running: bool = False) -> RunReport:
         """To its end, or until its command has started."""
-        follower = Follower(self.follower.say) if until_running else self.follower
+        follower, began = Follower(self.follower.say) if until_running else self.follower, time.monotonic()
         followed = follower.memory.setdefault("run", {"id": run_id, "seen": {}, "narration": {}})
         narrator = Narrator(follower.say, self.ssh, followed["narration"])
 
@@ -97,8 +128,9 @@ class RunClient:
             return news
 
         def is_done(news: RunAnswer) -> bool:
-            state = news["runs"][0]["state"]
-            return state != "starting" if until_running else state not in LIVE and not news["lines"]
+            if until_running:
+                return is_under_way(news["runs"][0], time.monotonic() - began)
+            return news["runs"][0]["state"] not in LIVE and not news["lines"]
 
         [run] = follower.follow(look, is_done, 1 if until_running else _POLL_SECONDS)["runs"]
         del follower.memory["run"]
@@ -108,25 +140,36 @@ class RunClient:
         """The run as the command reports it."""
         self.notes += [f"run {run['id']}: {warning}" for warning in run.get("warnings") or ()]
         port = run.get("dashboard_port")
-        return {**run, "dashboard": dashboard(port, self.ssh) if port else None}
+        return {**self.with_tunnel(run), "dashboard": dashboard(port, self.ssh) if port else None}
+
+    def with_tunnel(self, run: RunReport) -> RunReport:
+        port = run.get("port")
+        return {**run, "tunnel": tunnel(port, self.ssh) if port and self.ssh is not None else None}
 
     def _prove(self, loaded: LoadedStack, arguments: RunArguments) -> list[RunReport]:
         if followed := self.follower.memory.get("run"):
             return [self.follow(followed["id"])]
-        runs = self.start(loaded, arguments)["runs"]
+        wanted = definition(loaded.stack.runs, arguments["name"])
+        runs = self.start(Order({**arguments, "stack": loaded.stack.name}, wanted, loaded))["runs"]
         if runs and runs[0]["state"] in LIVE:
-            self.announce(runs[0])
+            self.announce(runs)
             return [self.follow(runs[0]["id"])]
         return runs
 
     def prove(self, loaded: LoadedStack, prefix: str | None, again: bool) -> list[RunReport]:
         """Every smoke run of the stack, one after the other."""
         ended = self.follower.memory.setdefault("smoke_runs", {}).setdefault(loaded.stack.name, {})
-        for name in _names(loaded):
+        for name in run_names(loaded):
             if definition(loaded.stack.runs, name)["steps"] and name not in ended:
                 for run in self._prove(loaded, {"state": "proven", "name": name, "prefix": prefix, "again": again}):
                     ended[name] = self.finish(run)
         return list(ended.values())
+
+
+def is_under_way(run: RunReport, waited: float = 0) -> bool:
+    """Whether a command that does not wait for the run's end has no more to tell of it."""
+    lacks_port = run["state"] == "running" and run.get("quiet") and not run["port"]
+    return run["state"] != "starting" and not (lacks_port and waited < _PORT_SECONDS)
 
 
 def as_check(run: RunReport) -> CheckResult:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from ...module_utils.base.terminal import plain_text
+from ...module_utils.base.terminal import plain_text, printable
 from ...module_utils.contract.runs import RunAnswer, RunProgress, RunReport, StepMetrics
 from ..session.following import Narration
 from ..transport.tunnel import tunnel
@@ -46,10 +46,28 @@ def step_line(step: StepMetrics, progress: RunProgress) -> str:
     return ", ".join(parts)
 
 
-def dashboard(port: int, ssh: list[str] | None) -> str:
+def way_to(port: int, ssh: list[str] | None) -> str:
     """`ssh` is the words that reach the host, or None for this machine."""
     address = f"http://127.0.0.1:{port}"
-    return "Ray's dashboard: " + (address if ssh is None else f"run `{tunnel(port, ssh)}`, then open {address}")
+    return address if ssh is None else f"run `{tunnel(port, ssh)}`, then open {address}"
+
+
+def dashboard(port: int, ssh: list[str] | None) -> str:
+    return f"Ray's dashboard: {way_to(port, ssh)}"
+
+
+def announcement(host: str, runs: Sequence[RunReport]) -> Iterator[str]:
+    for run in runs:
+        values = " ".join(f"{key}={each}" for key, each in sweep["values"].items()) if (sweep := run["sweep"]) else ""
+        cards = ",".join(str(gpu["index"]) for gpu in run["gpus"])
+        where = " is queued" if run["state"] == "queued" else f" on GPU {cards}" if cards else ""
+        yield f"run {run['id']}{f' ({printable(values)})' if values else ''}{where}, in {run['folder']}"
+    if queued := [run for run in runs if run["state"] == "queued"]:
+        yield f"{queued[0]['id']}: {queued[0]['detail']}"
+        yield (
+            f"the queue is kept on {host}, first come first served, and goes on without this command or its machine. "
+            "A run never moves to another host: a queue across hosts is Slurm's job"
+        )
 
 
 def _one_line(text: str, length: int) -> str:
@@ -74,6 +92,10 @@ class Narrator:
             lines.append(f"out of GPU memory; trying again with {run['trying']}")
         if self._is_new("dashboard", port := run["dashboard_port"]) and port:
             lines.append(dashboard(port, self.ssh))
+        if self._is_new("port", port := run.get("port")) and port:
+            lines.append(f"to reach it: {way_to(port, self.ssh)}")
+        if run["state"] == "queued":
+            return [f"queued: {run['detail']}"] if self._is_new("queued", run["detail"]) else []
         # Logs and model output must not steer the terminal.
         lines += [plain_text(line) for line in news.get("lines", ()) if line.strip()]
         lines += [step_line(step, progress) for step in news.get("steps", ())]
@@ -81,7 +103,7 @@ class Narrator:
         if is_time and self._is_new("sample", run["samples"][-1:]):
             self.memory["sampled"] = now
             lines += [f"  {key}: {_one_line(text, 300)}" for key, text in run["samples"][-1].items() if text]
-        if not lines and now - self.memory.setdefault("spoke", now) > _QUIET_SECONDS:
+        if not lines and not run.get("quiet") and now - self.memory.setdefault("spoke", now) > _QUIET_SECONDS:
             last = _one_line(progress.get("last_output") or "nothing yet", 160)
             lines.append(f"{duration(now - run['started'])} in; last output: {last}")
         return lines

@@ -53,6 +53,9 @@ class Memory(TypedDict, total=False):
     said_at: float
     wheel: AwaitedWheel
     run: FollowedRun
+    unfollowed: list[RunReport]
+    followed: list[RunReport]
+    """The runs of one task, before and after their turn."""
     smoke_runs: dict[str, dict[str, RunReport]]
     """Those that have ended, by stack and name."""
 

@@ -54,6 +54,15 @@ class Rule(Model):
     SHORT_FOR = ("holds",)
 
 
+def _seconds_or_off(value: Any) -> Any:
+    """YAML reads a bare `off` as false."""
+    is_off = value in (0, None) or str(value).strip().lower() in ("off", "0", "none", "never", "false", "no")
+    return None if is_off else value
+
+
+Silence = Annotated[PositiveInt | None, BeforeValidator(_seconds_or_off)]
+
+
 class Run(Model):
     description: str = ""
     like: Name | None = None
@@ -73,7 +82,7 @@ class Run(Model):
     ladder: list[Params] = []
     resume: Params | None = None
     wandb: Params = {}
-    silence: PositiveInt = 1800
+    silence: Silence = 1800
     timeout: PositiveInt | None = None
 
 
@@ -106,6 +115,11 @@ def _fault(found: Mapping[str, Any]) -> tuple[str, str] | None:
     if not found["steps"] and any("{steps}" in word for word in params.values()):
         return "uses {steps}, but has no `steps`", "give the number in its `params`"
     return None
+
+
+def submitted() -> RunDefinition:
+    """A run that no stack defines."""
+    return {**cast(RunDefinition, Run(resume={}).model_dump(exclude={"cpus", "disk_gib"})), "submitted": True}
 
 
 def definition(runs: Mapping[str, Run | None], name: str) -> RunDefinition:

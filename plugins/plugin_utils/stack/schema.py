@@ -109,15 +109,22 @@ class Repository(Model):
 
 
 class Source(Repository):
-    """A project from git, or from the user's own working tree on the host."""
+    """A project from git, or from the user's own working tree: a `path` on the host, or `local` on the controller."""
 
     path: HostFolder | None = None
+    local: Annotated[Text, Field(min_length=1)] | None = None
     editable: bool = True
     extras: Annotated[list[Name], Listed] = []
     requirements: Annotated[list[InnerPath], Listed] = []
     install: bool = True
     import_paths: Annotated[list[InnerPath], Listed] = []
     """Folders that Python imports from, for code that no install makes importable."""
+
+    @model_validator(mode="after")
+    def _runs_see_edits(self) -> Self:
+        if self.local and not self.editable:
+            raise ValueError("a `local` source is always editable, so that each run takes its edits; remove `editable`")
+        return self
 
 
 class Extension(Repository):

@@ -1,14 +1,53 @@
-"""`gpurig run` as a function."""
+"""`gpurig run` and `gpurig submit` as functions."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from typing import Unpack
 
 from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import InputError
+from ansible_collections.gpurig.lab.plugins.module_utils.base.files import expanded
+from ansible_collections.gpurig.lab.plugins.module_utils.contract.runs import RunArguments
+from ansible_collections.gpurig.lab.plugins.plugin_utils.runs import orders
+from ansible_collections.gpurig.lab.plugins.plugin_utils.runs import sweep as sweeps
+from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.load import is_bare_name, own_stack_files, shipped_names
 
-from .._ansible.call import Call, Options, StrPath
+from .._ansible.call import Call, Options, StrPath, names_hosts
 from .._results import Result
+
+Cards = str | Sequence[int | str] | None
+Sweep = str | Sequence[str] | Mapping[str, Sequence[object]]
+"""`KEY=A,B`, several of these, or lists of values by key."""
+
+
+def _seconds(silence: int | str | None) -> int | None:
+    if not isinstance(silence, str):
+        return None if silence is None else int(silence)
+    if silence.lower() != "off" and not silence.isdecimal():
+        raise InputError(f"{silence!r} is no time for --silence", hint="give a number of seconds, or off")
+    return int(silence) if silence.isdecimal() else 0
+
+
+def _words(arguments: Sequence[str | os.PathLike[str]], gpus: Cards) -> RunArguments:
+    if isinstance(arguments, str):
+        raise InputError("the arguments are one text", hint="give a list, with one argument in each item")
+    cards = [card.strip() for card in gpus.split(",")] if isinstance(gpus, str) else list(map(str, gpus or ()))
+    return {"arguments": list(map(str, arguments)), "gpus": cards}
+
+
+def _carry_out(call: Call, asked: RunArguments, sweep: Sweep, check: bool, **more: object) -> Result:
+    orders.require_sound(asked)
+    given = {**asked, **more, "sweep": sweeps.parse([sweep] if isinstance(sweep, str) else sweep)}
+    # 0 is a value, and False is every flag's default.
+    wanted = {key: value for key, value in given.items() if value or type(value) is int}
+    call.variables |= {f"gpurig_run_{key}": value for key, value in wanted.items()}
+    result = call.run("run", *(["--check"] if check else []))
+    hosts = result["hosts"]
+    # The chosen host has a note on each that was passed over.
+    notes = [note for host in hosts.values() for note in host.get("notes", ())]
+    passed_over = {name for name in hosts if any(note.startswith(name + orders.PASSED_OVER) for note in notes)}
+    return {"hosts": {name: each for name, each in hosts.items() if name not in passed_over or each["status"] == "ok"}}
 
 
 def run(
@@ -16,7 +55,13 @@ def run(
     name: str | None = None,
     arguments: Sequence[str] = (),
     *,
-    gpus: str | Sequence[int | str] | None = None,
+    gpus: Cards = None,
+    cards: int | None = None,
+    label: str | None = None,
+    queue: bool = False,
+    share: bool = False,
+    sweep: Sweep = (),
+    silence: int | str | None = None,
     wait: bool = False,
     output: bool = False,
     check: bool = False,
@@ -34,18 +79,59 @@ def run(
         raise InputError("--list, --follow, --stop and --resume exclude each other", hint="give one of them")
     if (name and state != "started") or ((arguments or gpus) and state not in ("started", "resumed")):
         raise InputError("a run's name, arguments and cards are for starting it", hint="leave them out")
-    if isinstance(arguments, str):
-        raise InputError("the arguments are one text", hint="give a list, with one argument in each item")
-    cards = [card.strip() for card in gpus.split(",")] if isinstance(gpus, str) else list(map(str, gpus or ()))
+    is_placed = queue or share or (cards, label, silence) != (None, None, None)
+    if (sweep and state != "started") or (is_placed and state not in ("started", "resumed")):
+        what = "--sweep is for a new run, and --cards, --label, --queue, --share and --silence also for a resumed one"
+        raise InputError(what, hint="leave it out")
+    asked: RunArguments = {"cards": cards, "label": label, "queue": queue, "share": share, "silence": _seconds(silence)}
+    asked.update(_words(arguments, gpus))
     run_id = follow or stop or resume
-    asked = {"state": state, "id": run_id, "arguments": list(arguments), "gpus": cards, "output": output}
-    asked |= {"wait": wait or output}
     is_local = local or (options.get("root") is not None and state != "started")
-    call = Call.of(stack, options, is_local, run=name, **{f"run_{key}": value for key, value in asked.items()})
-    call.variables |= {"gpurig_run_stack": call.stack_name} if stack else {}
-    result = call.run("run", *(["--check"] if check else []))
+    call = Call.of(stack, options, is_local, run=name, run_state=state, run_id=run_id)
+    asked.update({"stack": call.stack_name if stack else None, "output": output})
+    result = _carry_out(call, asked, sweep, check, wait=wait or output)
     hosts = result["hosts"].values()
     if run_id and all(host["status"] == "ok" and not host.get("runs") and "command" not in host for host in hosts):
         what = "no run has been started" if follow == "last" else f"there is no run {run_id}"
         raise InputError(f"{what} on {', '.join(result['hosts'])}", hint="`gpurig run --list` shows the runs")
     return result
+
+
+def _is_only_installed(stack: StrPath | None, options: Options) -> bool:
+    """On this machine, a name that no stack file has may still be that of an installed stack."""
+    name = os.fspath(stack or "")
+    has_file = name.lower() in shipped_names() or name in own_stack_files([])
+    return bool(name) and is_bare_name(name) and not has_file and not names_hosts(options)
+
+
+def submit(
+    stack: StrPath | None = None,
+    command: Sequence[str] = (),
+    *,
+    code: StrPath = ".",
+    gpus: Cards = None,
+    cards: int | None = None,
+    label: str | None = None,
+    queue: bool = False,
+    share: bool = False,
+    sweep: Sweep = (),
+    silence: int | str | None = None,
+    wait: bool = False,
+    output: bool = False,
+    check: bool = False,
+    local: bool = False,
+    **options: Unpack[Options],
+) -> Result:
+    """Start `command` in the stack's environment, detached, in a snapshot of the folder `code`."""
+    if not command:
+        raise InputError("there is no command to run", hint="give it after `--`: gpurig submit -- python train.py")
+    if not (folder := expanded(code).absolute()).is_dir():
+        raise InputError(f"there is no folder {folder}", hint="give --code the folder of your project")
+    asked: RunArguments = {"cards": cards, "label": label, "queue": queue, "share": share, "silence": _seconds(silence)}
+    asked.update(_words(command, gpus))
+    if _is_only_installed(stack, options):
+        call, asked["stack"] = Call.of(None, options, local=True), str(stack)
+    else:
+        call = Call.of(stack, options, local or options.get("root") is not None)
+        asked["stack"] = call.stack_name if stack else None
+    return _carry_out(call, asked, sweep, check, code=str(folder), wait=wait or output, output=output)

@@ -1,4 +1,4 @@
-"""`gpurig run`."""
+"""`gpurig run` and `gpurig submit`."""
 
 import shlex
 import time
@@ -7,6 +7,8 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import InputError
+from ansible_collections.gpurig.lab.plugins.module_utils.base.terminal import printable
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.runs import RunReport
 from ansible_collections.gpurig.lab.plugins.module_utils.runs.folder import LIVE
 from ansible_collections.gpurig.lab.plugins.plugin_utils.runs.narration import duration, figure, gpu_memory
@@ -17,9 +19,20 @@ from .._api import run as _run
 from .base import Local, StackArgument, flag, host_command, option
 from .display import say, table
 
+_Passed = Annotated[list[str] | None, typer.Option(hidden=True)]
+_Gpus = Annotated[str | None, option("--gpus", "0,1", "Take these cards, in place of whichever are idle.")]
+_Label = Annotated[str | None, option("--label", "TEXT", "A name for it, which works wherever an id does.")]
+_Queue = Annotated[bool, flag("--queue", "Wait for cards on one host, also with this machine switched off.")]
+_Share = Annotated[bool, flag("--share", "Use busy cards if too few are idle.")]
+_Sweep = Annotated[list[str] | None, option("--sweep", "KEY=A,B", "One run for each combination. Repeat it for more.")]
+_Silence = Annotated[str | None, option("--silence", "SECONDS", "End it if it is quiet this long; off for a server.")]
+_Wait = Annotated[bool, flag("--wait", "Follow it to its end. Ctrl-C leaves it running.", "-w")]
+_Output = Annotated[bool, flag("--output", "Follow it, with its own output.")]
+_Check = Annotated[bool, flag("--check", "Check everything and print the command, but start nothing.", "-C")]
+
 
 class _PassesOn(TyperCommand):
-    """All after `--` is for the framework, also what looks like a STACK or a RUN."""
+    """All after `--` is for the run, also what looks like a STACK or a RUN."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         cut = args.index("--") if "--" in args else len(args)
@@ -44,9 +57,10 @@ def _row(host: str, run: RunReport) -> list[object]:
 
 def show(result: Result) -> None:
     runs = [(name, run) for name, host in result["hosts"].items() for run in host.get("runs", ())]
-    commands = {name: host["command"] for name, host in result["hosts"].items() if "command" in host}
-    for name, command in commands.items():
-        say(f"{name} would run: {shlex.join(command)}", stderr=False)
+    checked = {name: host for name, host in result["hosts"].items() if "command" in host}
+    commands = [(name, each) for name, host in checked.items() for each in host.get("commands", [host["command"]])]
+    for name, command in commands:
+        say(f"{name} would run: {printable(shlex.join(command))}", stderr=False)
     if runs:
         headers = ["host", "run", "state", "started", "GPUs", "step", "loss", "reward", "GPU memory", "left"]
         table(headers, [_row(*each) for each in runs])
@@ -54,10 +68,13 @@ def show(result: Result) -> None:
         say("no run has been started", stderr=False)
     for name, run in runs:
         # A run that is only listed has no such key.
-        if "dashboard" in run and run["state"] in LIVE:
+        if "dashboard" not in run:
+            if port := run.get("port"):
+                say(f"to reach {run['id']}: {run['tunnel'] or f'http://127.0.0.1:{port}'}")
+        elif run["state"] in LIVE:
             where = f"--root {shlex.quote(run['folder'].rsplit('/', 2)[0])}" if name == "localhost" else f"-l {name}"
             say(f"to follow it: gpurig run {where} --follow {run['id']}")
-        elif "dashboard" in run and not run.get("error"):
+        elif not run.get("error"):
             say(f"{name}: {run['state']}: {run['detail']}", stderr=False)
 
 
@@ -65,11 +82,17 @@ def show(result: Result) -> None:
 def run(
     stack: StackArgument = None,
     name: Annotated[str | None, typer.Argument(metavar="[RUN]", help="smoke unless given.", show_default=False)] = None,
-    argument: Annotated[list[str] | None, typer.Option(hidden=True)] = None,
-    gpus: Annotated[str | None, option("--gpus", "0,1", "Take these cards, in place of whichever are idle.")] = None,
-    wait: Annotated[bool, flag("--wait", "Follow it to its end. Ctrl-C leaves it running.", "-w")] = False,
-    output: Annotated[bool, flag("--output", "Follow it, with the framework's own output.")] = False,
-    check: Annotated[bool, flag("--check", "Check everything and print the command, but start nothing.", "-C")] = False,
+    argument: _Passed = None,
+    gpus: _Gpus = None,
+    cards: Annotated[int | None, option("--cards", "N", "Take this many cards, in place of the run's `gpus`.")] = None,
+    label: _Label = None,
+    queue: _Queue = False,
+    share: _Share = False,
+    sweep: _Sweep = None,
+    silence: _Silence = None,
+    wait: _Wait = False,
+    output: _Output = False,
+    check: _Check = False,
     list_runs: Annotated[bool, flag("--list", "List the runs.")] = False,
     follow: Annotated[str | None, option("--follow", "ID", "Follow this run, or the `last`.")] = None,
     stop: Annotated[str | None, option("--stop", "ID", "Stop this run, and no other process.")] = None,
@@ -81,4 +104,38 @@ def run(
     if stack and not name and not _names_a_stack(stack):
         stack, name = None, stack
     options.update(list_runs=list_runs, follow=follow, stop=stop, resume=resume, local=local)
-    return _run.run(stack, name, argument or (), gpus=gpus, wait=wait, output=output, check=check, **options)
+    options.update(gpus=gpus, cards=cards, label=label, queue=queue, share=share, sweep=sweep or (), silence=silence)
+    return _run.run(stack, name, argument or (), wait=wait, output=output, check=check, **options)
+
+
+class _Submits(_PassesOn):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if "--" not in args and not {"-h", "--help"} & set(args):
+            raise InputError("there is no command to run", hint="give it after `--`: gpurig submit -- python train.py")
+        return super().parse_args(ctx, args)
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "-- COMMAND..."]
+
+
+@host_command(show, keep_lines=True, cls=_Submits)
+def submit(
+    stack: StackArgument = None,
+    argument: _Passed = None,
+    code: Annotated[str, option("--code", "DIR", "The folder to send and run in; this one unless given.")] = ".",
+    cards: Annotated[int | None, option("--cards", "N", "Take this many cards; 1 unless given. 0 takes none.")] = None,
+    gpus: _Gpus = None,
+    label: _Label = None,
+    queue: _Queue = False,
+    share: _Share = False,
+    sweep: _Sweep = None,
+    silence: _Silence = None,
+    wait: _Wait = False,
+    output: _Output = False,
+    check: _Check = False,
+    local: Local = False,
+    **options: Any,
+) -> Result:
+    """Start the command after `--` on a host with room, detached, in a snapshot of your code."""
+    options.update(gpus=gpus, cards=cards, label=label, queue=queue, share=share, sweep=sweep or (), silence=silence)
+    return _run.submit(stack, argument or (), code=code, wait=wait, output=output, check=check, local=local, **options)

@@ -7,7 +7,7 @@ import struct
 import pytest
 
 from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import GpurigError
-from ansible_collections.gpurig.lab.plugins.module_utils.runs import checkpoints, command, cpus_and_disk, launch
+from ansible_collections.gpurig.lab.plugins.module_utils.runs import checkpoints, command, cpus_and_disk, launch, preparation
 from ansible_collections.gpurig.lab.plugins.module_utils.runs.cpus_and_disk import TooSmall
 from tests.support import recipes
 from tests.support.runs import Cards, Rig, ended
@@ -32,8 +32,8 @@ def test_too_few_cpus_are_refused_with_the_numbers_or_take_fewer_cards(tmp_path,
     monkeypatch.setenv("PATH", f"{tmp_path}/smi:{os.environ['PATH']}")
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     Cards(tmp_path / "smi", 4)
-    real = launch.collect
-    monkeypatch.setattr(launch, "collect", lambda: {**real(), "cpus": 5})
+    real = preparation.probe.collect
+    monkeypatch.setattr(preparation.probe, "collect", lambda: {**real(), "cpus": 5})
     rig = Rig(tmp_path / "root")
     with pytest.raises(TooSmall, match="it needs 7 CPUs with 4 GPUs, and this host gives you 5"):
         rig.start(framework="easyr1", ray=True, gpus="4")

@@ -1,0 +1,85 @@
+"""What a task asks to start: a run of a stack, or a command with a folder of code. Nothing here asks a host."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ...module_utils.base.errors import InputError
+from ...module_utils.contract.runs import RunArguments, RunDefinition, Variant
+from ..inventory.project import Project
+from ..stack.load import LoadedStack
+from ..stack.runs import definition, submitted
+from . import sweep
+
+PASSED_OVER = " was passed over: "
+"""In a note, between the name of a host that could not take the run and the reason."""
+_LONGEST_LABEL = 200
+
+
+@dataclass(frozen=True)
+class Order:
+    arguments: RunArguments
+    definition: RunDefinition
+    loaded: LoadedStack | None
+    """None for a command that is submitted to a stack which only the host knows."""
+    variants: Sequence[Variant] = ()
+    code: str | None = None
+
+
+def require_sound(asked: RunArguments) -> None:
+    cards, gpus, label = asked["cards"], asked["gpus"], asked["label"]
+    if (cards or 0) < 0 or (asked["silence"] or 0) < 0:
+        raise InputError("--cards and --silence cannot be negative", hint="give 0 or more")
+    if cards is not None and gpus and cards != len(gpus):
+        raise InputError(f"--cards is {cards}, but --gpus names {len(gpus)}", hint="give one of the two")
+    if asked["queue"] and asked["share"]:
+        raise InputError("--queue waits for idle cards, and --share takes busy ones", hint="give one of the two")
+    if label is not None and (not label.strip() or label == "last" or len(label) > _LONGEST_LABEL):
+        hint = f"give up to {_LONGEST_LABEL} characters, other than `last`, which means the newest run"
+        raise InputError(f"{label!r:.60} cannot be a label", hint=hint)
+    if any("\0" in word for word in (*asked["arguments"], label or "")):
+        raise InputError("an argument or the label holds a NUL character", hint="remove it; no program can take one")
+
+
+def run_names(loaded: LoadedStack) -> list[str]:
+    return [name for name, run in loaded.stack.runs.items() if run]
+
+
+def _stack_and_run(project: Project, stack: str | None, name: str) -> tuple[LoadedStack, str]:
+    stacks = [each for each in project.stacks if stack in (None, each.stack.name)]
+    having = [each for each in stacks if each.stack.runs.get(name)]
+    if len(having) > 1:
+        names = [each.stack.name for each in having]
+        raise InputError(f"the stacks {', '.join(names)} all have a run {name}", hint="name the STACK before the run")
+    if having:
+        return having[0], name
+    if stack is None and any(each.stack.name == name for each in stacks):
+        return _stack_and_run(project, name, "smoke")
+    known = [f"{each.stack.name} has {', '.join(runs)}" for each in stacks if (runs := run_names(each))]
+    hint = "; ".join(known) or "add it under `runs` in a stack, or start a command with `gpurig submit`"
+    raise InputError(f"no stack has a run named {name}", hint=hint)
+
+
+def _stack_for_command(project: Project, stack: str | None) -> LoadedStack | None:
+    stacks = [each for each in project.stacks if stack in (None, each.stack.name)]
+    if len(stacks) > 1:
+        names = ", ".join(each.stack.name for each in stacks)
+        raise InputError(f"the host has the stacks {names}", hint="name the STACK before `--`")
+    return stacks[0] if stacks else None
+
+
+def make(
+    project: Project, asked: RunArguments, code: str | None, values: Mapping[str, Sequence[object]], sweep_id: str
+) -> Order:
+    if code is None:
+        loaded, name = _stack_and_run(project, asked["stack"], asked["name"])
+        found: LoadedStack | None = loaded
+        wanted = definition(loaded.stack.runs, name)
+    elif not asked["arguments"]:
+        raise InputError("there is no command to run", hint="give it after `--`: gpurig submit -- python train.py")
+    else:
+        found, name, wanted = _stack_for_command(project, asked["stack"]), "submit", submitted()
+    variants = sweep.variants(wanted, asked["arguments"], sweep.parse(values), sweep_id)
+    stack = found.stack.name if found else asked["stack"]
+    return Order({**asked, "stack": stack, "name": name}, wanted, found, variants, code)
