@@ -7,7 +7,13 @@ import struct
 import pytest
 
 from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import GpurigError
-from ansible_collections.gpurig.lab.plugins.module_utils.runs import checkpoints, command, cpus_and_disk, launch, preparation
+from ansible_collections.gpurig.lab.plugins.module_utils.runs import (
+    checkpoints,
+    command,
+    cpus_and_disk,
+    launch,
+    preparation,
+)
 from ansible_collections.gpurig.lab.plugins.module_utils.runs.cpus_and_disk import TooSmall
 from tests.support import recipes
 from tests.support.runs import Cards, Rig, ended
