@@ -15,6 +15,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from . import ownership
+
 
 def digest(value: Any, length: int = 12) -> str:
     """A short, stable hash of anything that JSON can hold."""
@@ -132,29 +134,34 @@ def remove_tree(path: Path) -> None:
 
 
 @contextmanager
+def _transient(folder: Path, mode: int) -> Iterator[None]:
+    """It is recorded as gpurig's, so that `clean` may free it after a kill."""
+    ownership.claim(folder)
+    try:
+        folder.mkdir(mode)
+        yield
+    finally:
+        remove_tree(folder)
+        ownership.forget(folder)
+
+
+@contextmanager
 def scratch(parent: Path, label: str) -> Iterator[Path]:
     """A private folder under `parent`, removed afterwards."""
     folder = parent / f"{label}-{uuid.uuid4().hex[:8]}"
-    parent.mkdir(parents=True, exist_ok=True)
-    folder.mkdir(mode=0o700)
-    try:
+    with _transient(folder, 0o700):
         yield folder
-    finally:
-        remove_tree(folder)
 
 
 @contextmanager
 def building(target: Path, *, sync: bool = True) -> Iterator[Path]:
     """A folder that becomes `target` by one rename when the block ends well."""
     part = _sibling(target)
-    part.mkdir(parents=True)
-    try:
+    with _transient(part, 0o777):
         yield part
         if sync:
             sync_disk(part)
         part.rename(target)
-    finally:
-        remove_tree(part)
 
 
 def human_size(count: float) -> str:

@@ -7,6 +7,8 @@ from pathlib import Path
 
 ROOT_MARKER = ".gpurig-root"
 STATE_FOLDER = ".gpurig"
+OWN_CERTIFICATES = "gpurig-ca.pem"
+"""Under tools, only where someone had a ca.pem there before gpurig came."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Root:
 
     @property
     def certificates(self) -> Path:
-        return self.tools / "ca.pem"
+        return own if (own := self.tools / OWN_CERTIFICATES).exists() else self.tools / "ca.pem"
 
     @property
     def tmp(self) -> Path:

@@ -55,7 +55,8 @@ class FolderState:
 
     def save(self) -> None:
         record = {"verified": self.verified, "samples": self.samples, "adopted": self.adopted}
-        write_record(self.folder / RECORD, record)
+        if not self.folder.is_symlink():
+            write_record(self.folder / RECORD, record)
 
     def accept(self, name: str) -> None:
         """Note that this file has the right bytes now."""

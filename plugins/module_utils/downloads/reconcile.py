@@ -17,7 +17,7 @@ from ..contract.context import Change, Context
 from ..contract.lock import LockedFile
 from ..probe import collect
 from ..root_state.offline_inbox import Inbox, MissingOfflineFiles
-from . import compare, derived_folders, disk_space, reuse_local, short_links, transfer, unpacking
+from . import compare, derived_folders, disk_space, planted_links, reuse_local, short_links, transfer, unpacking
 from .compare import Comparison
 from .folder_state import TRUNCATED, FileReplacer, FolderState, matches
 
@@ -61,7 +61,7 @@ def download(context: Context, kind: str, progress: Progress) -> Change:
     for each in compare.of(context, kind):
         with context.exclusive(each.item.mutex):
             if not each.flaws:
-                work.download(each)
+                work.download(planted_links.out_of_the_way(each, work.change.warnings))
     return work.change
 
 
@@ -87,6 +87,7 @@ class _Work:
             if found.flaws:
                 hint = "complete the folder, or correct `path`; gpurig never writes to it"
                 raise GpurigError(f"cannot use {item.folder} as the {item.subject}", "\n".join(found.flaws), hint)
+            found = planted_links.out_of_the_way(found, self.change.warnings)
             self.download(found)
             self._unpack(found)
             self._prepare(found)

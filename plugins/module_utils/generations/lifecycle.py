@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict, cast
 
 from ..activation import activate
+from ..base import ownership
 from ..base.errors import GpurigError
 from ..base.files import point_link, sync_disk, write_json
 from ..base.records import read_record, write_record
@@ -168,6 +169,9 @@ def open_candidate(context: Context, consent: SwitchPermissions) -> tuple[Change
     stack, change = context.lock["stack"], Change()
     folder = context.root.generations(stack)
     old = current(context.root, stack)
+    if (link := context.root.env(stack)).is_symlink() and not ownership.lies_in(folder, link.parent / link.readlink()):
+        what = f"{link} is a link that gpurig did not create"
+        raise GpurigError(what, f"it leads to {link.readlink()}", "move it away, or give the stack another name")
     facts = collect(str(context.root.path))
     disk = facts["root"]["disk"] if facts["root"] else None
     reserve = context.settings["disk_reserve"]

@@ -119,11 +119,11 @@ def _keep(root: Root, key: str, wheel: Path, about: WheelRecord) -> None:
         entry = {"format": 1, "file": wheel.name, "sha256": files.sha256_file(copy)}
         files.write_json(scratch / _RECORD, {**entry, **about})
         copy.chmod(0o444)
+        former = Path(record_in(folder).get("file") or wheel.name).name
         for name in (wheel.name, _RECORD):
             # The build's objects are removed next, so this must be on the disk first.
             with (scratch / name).open("rb") as stream:
                 os.fsync(stream.fileno())
             os.replace(scratch / name, folder / name)
-        for other in [*folder.glob("*.whl"), *folder.glob(".new-*")]:
-            if other.name not in (wheel.name, scratch.name):
-                files.remove_tree(other)
+        if former != wheel.name:
+            (folder / former).unlink(missing_ok=True)

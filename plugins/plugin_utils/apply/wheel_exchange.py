@@ -187,7 +187,7 @@ class WheelExchange:
             if self.session.courier.send([parcel])[1] and self.session.courier.send([parcel])[1]:
                 return None
         else:
-            target = f"tmp/{uuid.uuid4().hex[:12]}.whl"
+            target = f"tmp/.gpurig-offer-{uuid.uuid4().hex[:12]}.whl"
             self.session.host.push(wheel, f"{self.session.root}/{target}")
         state = self.send(
             {"step": "admit", "offer": {"file": wheel.name, "sha256": sha256, "how": how, "path": target}}

@@ -9,12 +9,12 @@ from pathlib import PurePosixPath
 from shlex import join, quote
 from typing import TYPE_CHECKING
 
-from ...module_utils.base import cut_files, files, own_code
+from ...module_utils.base import cut_files, errors, files, own_code, ownership
 from ...module_utils.base.error_hints import local_hint
 from ...module_utils.base.errors import GpurigError
 from ...module_utils.base.host_faults import KILLED, KILLED_CODES
 from ...module_utils.base.network import SYSTEM_CA_FILES, Network, SourceFailed
-from ...module_utils.base.root_paths import ROOT_MARKER
+from ...module_utils.base.root_paths import OWN_CERTIFICATES, ROOT_MARKER
 from ...module_utils.contract import locked_files
 from ...module_utils.contract.lock import NO_LOCK, CondaPackage
 from ...module_utils.install import compile_main, tools_main
@@ -33,13 +33,14 @@ _ONE_AT_A_TIME = """
 identity() { echo "$(uname -n) $1 $(sed 's/.*) //' "/proc/$1/stat" 2>/dev/null | cut -d' ' -f20)"; }
 until ln -s "$(identity $$)" bootstrap.lock 2>/dev/null; do
     holder=$(readlink bootstrap.lock) || { ln -s "$(identity $$)" bootstrap.lock && break; exit 1; }
+    case $holder in */*) echo "$PWD/bootstrap.lock is in the way, and gpurig did not create it"; exit 1 ;; esac
     set -- $holder
     if [ "$1" = "$(uname -n)" ] && [ "$(identity "$2")" != "$holder" ]; then rm -f bootstrap.lock; fi
     find bootstrap.lock -mmin +5 -exec rm -f {} + 2>/dev/null
     sleep 1
 done
-trap 'rm -rf bootstrap; rm -f bootstrap.lock' EXIT
-rm -rf bootstrap && mkdir -m 700 bootstrap || exit
+trap 'rm -rf .gpurig-bootstrap; rm -f bootstrap.lock' EXIT
+rm -rf .gpurig-bootstrap && mkdir -m 700 .gpurig-bootstrap || exit
 # Keeps the lock young while a command runs, and ends the command if this shell is killed.
 watched() {
     "$@" &
@@ -86,6 +87,7 @@ def _push(host: Shell, root: str, name: str, data: bytes, mode: str) -> None:
     # A dropped connection looks like the end of the input, so the size is checked before the rename.
     command = (
         f"mkdir -p {quote(root)}/tools {quote(root)}/tmp && cd {quote(root)} && "
+        f"{{ [ -e {ROOT_MARKER} ] || [ ! -e tools/ca.pem ] || : >>tools/{OWN_CERTIFICATES}; }} && "
         f"{{ [ -e {ROOT_MARKER} ] || : >{ROOT_MARKER}; }} && cd tools && part=.{name}.{uuid.uuid4().hex[:8]} && "
         f'trap \'rm -f "$part"\' EXIT && cat >"$part" && [ "$(wc -c <"$part")" -eq {len(data)} ] && '
         f'chmod {mode} "$part" && sync "$part" && mv -f "$part" {name}'
@@ -97,7 +99,7 @@ def _runtime_script(
     root: str, settings: Settings, network: Network, channel: str, packages: Sequence[CondaPackage]
 ) -> str:
     names, ca_file, env = host_tools.tool_names(settings.mirrors), settings.mirrors.ca_file, network.own_variables()
-    prefix, work = f"{root}/tools/runtime-{names['python']}", f"{root}/tools/bootstrap"
+    prefix, work = f"{root}/tools/runtime-{names['python']}", f"{root}/tools/.gpurig-bootstrap"
     bundles = join(filter(None, [names["certificates"], ca_file, *SYSTEM_CA_FILES]))
     place = ["--root-prefix", f"{work}/cache", "--prefix", prefix, "--ssl-verify", f"{work}/ca.pem"]
     install = join([f"./{names['micromamba']}", "create", *MICROMAMBA_FLAGS, *place, "--file", f"{work}/list"])
@@ -106,15 +108,15 @@ cd {quote(root)}/tools || exit
 {_ONE_AT_A_TIME}
 [ -s {names["python"]} ] && [ -x {names["python"]} ] && [ -x {quote(prefix)}/bin/python ] && exit 0
 rm -rf {quote(prefix)}
-for file in {bundles} "$SSL_CERT_FILE"; do cat "$file" 2>/dev/null; echo; done >bootstrap/ca.pem
-printf %s {quote(explicit_list(packages, channel))} >bootstrap/list
-printf %s {quote(network.netrc(channel))} >bootstrap/.netrc
+for file in {bundles} "$SSL_CERT_FILE"; do cat "$file" 2>/dev/null; echo; done >.gpurig-bootstrap/ca.pem
+printf %s {quote(explicit_list(packages, channel))} >.gpurig-bootstrap/list
+printf %s {quote(network.netrc(channel))} >.gpurig-bootstrap/.netrc
 unset _ $(env | sed -n -e 's/^\\(CONDA[A-Z_]*\\)=.*/\\1/p' -e 's/^\\(MAMBA[A-Z_]*\\)=.*/\\1/p')
 export {join(f"{name}={value}" for name, value in {**env, "HOME": work, "TMPDIR": work}.items())}
 watched {install} || exit
 watched {quote(prefix)}/bin/python -I -m compileall -qq -j 2 -x {quote(_UNUSED)} {quote(prefix)}/lib/python3.??
-printf %s {quote(_PYTHON)} >bootstrap/python && chmod 755 bootstrap/python || exit
-{{ sync -f . 2>/dev/null || sync; }} && mv -f bootstrap/python {names["python"]}
+printf %s {quote(_PYTHON)} >.gpurig-bootstrap/python && chmod 755 .gpurig-bootstrap/python || exit
+{{ sync -f . 2>/dev/null || sync; }} && mv -f .gpurig-bootstrap/python {names["python"]}
 exit
 }} </dev/null 2>&1
 """
@@ -154,7 +156,7 @@ def discard_damaged_tools(session: Session, deep: bool) -> list[str]:
     host, names, tools = session.host, session.tool_names, f"{session.root}/tools"
     given = names, len(host_tools.certificates(session.settings.mirrors)), deep
     call = f"importlib.import_module({own_code.copied_name(tools_main.__name__)!r}).main(*{given!r})\n"
-    program = piped.importer(tools_main, compile_main, cut_files, files) + call
+    program = piped.importer(tools_main, compile_main, cut_files, files, ownership, errors) + call
     code, output = _shell(host, f"cd {quote(tools)} && {quote(tools)}/{names['python']} -", program.encode())
     if code in KILLED_CODES:
         raise GpurigError(f"cannot check gpurig's tools on {host.name}", KILLED)
