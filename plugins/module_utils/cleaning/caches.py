@@ -27,6 +27,7 @@ _UNUSED = "packages that no generation which stays has"
 # Below uv's `sdists-vN`, the folders that hold one source's builds.
 _BUILT = ("pypi/*/*", "index/*/*/*", "path/*", "editable/*", "url/*")
 _OWN_STORE = re.compile(r"\.?(conda|python|source|extension)-.+-[0-9a-f]{12}(\.[0-9a-f]{8}\.part)?")
+_IN_STORE = re.compile(r"\d+|sizes\.json")
 _HEX = "[0-9a-f]"
 Records = Mapping[Path, Collection[str]]
 """The files that each record of hashes lists, for the packages that no lock needs."""
@@ -44,7 +45,9 @@ def review(context: Context, usage: Usage, locks: Locks, plan: CleanPlan) -> Non
     plan.free("cache", root.cache("hashes"), _UNUSED, spare)
     stores = [each for each in root.cache("bytecode").glob("*") if _OWN_STORE.fullmatch(each.name)]
     stores = [
-        each for each in stores if not plan.is_linked_elsewhere(each) and plan.is_pure("cache", each, str.isdigit)
+        each
+        for each in stores
+        if not plan.is_linked_elsewhere(each) and plan.is_pure("cache", each, _IN_STORE.fullmatch)
     ]
     plan.free("cache", root.cache("bytecode"), _UNUSED, stores)
     _review_archives(root, locks, plan)
