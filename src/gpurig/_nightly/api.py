@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Unpack
 
+from ansible_collections.gpurig.lab.plugins.module_utils.base import ownership
 from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import GpurigError, InputError
 from ansible_collections.gpurig.lab.plugins.module_utils.base.files import expanded, remove_tree, write_file
 
@@ -154,7 +155,9 @@ def nightly_run(*, name: str = DEFAULT_NAME, state: StrPath | None = None) -> su
     if not (job := home.job()):
         raise InputError(f"no nightly check is named {name}", hint="install it with `gpurig nightly install`")
     with home.turn():
-        remove_tree(home.path / "tmp")
+        for left in ownership.claimed_in(home.path / "tmp"):
+            remove_tree(left)
+            ownership.forget(left)
         earlier = list(islice(history.read(home.history), summary.MAX_RECORDS))
         try:
             hosts, error = unattended.call(home, job, "drift", job.arguments, job.timeout_hours * 3600)["hosts"], None
