@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import math
 import os
 import re
@@ -20,12 +19,13 @@ from ..base import process_tree
 from ..base.errors import GpurigError
 from ..base.process import redact
 from ..base.terminal import plain_text
-from ..contract.runs import RunDefinition, RunProgress, StepMetrics
+from ..contract.runs import RunDefinition, RunProgress
 from .crash import Crash
 from .folder import RunFolder
 from .gpu_memory import OUT_OF_MEMORY, GpuMemoryWatch
 from .liveness import Liveness
-from .logs import LogReader, Step
+from .logs import LogReader
+from .metrics import MetricsFile
 from .redraws import Redraws
 
 _LONGEST_LINE = 1 << 20
@@ -35,12 +35,6 @@ _SAMPLE_SECONDS = 10
 _AFTER_OUT_OF_MEMORY_SECONDS = 120
 _SAMPLE_LENGTH = 600
 _LINE_END = re.compile(rb"(?<=\n)|(?<=\r)(?!\n)")
-
-
-def _plain(step: Step) -> StepMetrics:
-    values = (step.loss, step.reward, step.grad_norm, step.ended)
-    loss, reward, norm, ended = (value if value is None or math.isfinite(value) else str(value) for value in values)
-    return {"step": step.number, "loss": loss, "reward": reward, "grad_norm": norm, "ended": ended}
 
 
 class Attempt:
@@ -64,7 +58,7 @@ class Attempt:
         self._began = self._alive = time.monotonic()
         self._short_since: float | None = None
         self._times: deque[tuple[int, float]] = deque(maxlen=20)
-        self._published = 0
+        self._metrics = MetricsFile(folder.metrics)
 
     @property
     def samples(self) -> list[dict[str, str]]:
@@ -103,13 +97,15 @@ class Attempt:
                 except Exception:  # Nor must a line that a reader cannot take.
                     traceback.print_exc()
             write(redraws.end())
+        self.reader.end()
 
     def _read(self, line: str) -> None:
-        count = len(self.reader.steps)
+        count = self.reader.count
         self.reader.feed(line)
         self.crash.feed(line)
-        has_stepped = len(self.reader.steps) > count
-        if self._liveness.is_news(line) or has_stepped:
+        has_stepped = self.reader.count > count
+        # A plain script that hangs may print the same figures for ever.
+        if self._liveness.is_news(line) or (has_stepped and self.definition["framework"] != "none"):
             self._alive = time.monotonic()
         if has_stepped:
             self._times.append((self.reader.steps[-1].number, time.monotonic()))
@@ -131,17 +127,14 @@ class Attempt:
         if total and len(times) > 1 and times[-1][0] > times[0][0]:
             pace = (times[-1][1] - times[0][1]) / (times[-1][0] - times[0][0])
             progress["seconds_left"] = round(max(0, total - times[-1][0]) * pace)
-        return {**progress, **_plain(self.reader.steps[-1])} if self.reader.steps else progress
+        return {**progress, **self._metrics.latest}
 
     def _publish(self) -> None:
         processes = process_tree.below(os.getpid())
         self.watch.own.update(processes)
-        new = self.reader.steps[self._published :]
         samples = self.samples
         with contextlib.suppress(OSError):
-            with self.folder.metrics.open("a") as stream:
-                stream.writelines(json.dumps(_plain(step)) + "\n" for step in new)
-            self._published += len(new)
+            self._metrics.save(self.reader.unsaved)
             identities = process_tree.identities(processes)
             self.folder.job.update({"progress": self._progress(), "samples": samples, "processes": identities})
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 from typing import cast
 
@@ -10,10 +9,12 @@ from ..base import process_tree
 from ..base.errors import GpurigError
 from ..base.jobs import wait_until
 from ..contract.runs import PublicRecord, ReadPosition, RunAnswer, RunReport
+from . import metrics
 from .folder import LIVE, RunFolder
 
 _STOP_SECONDS = 120
 _MOST_BYTES = 1 << 18
+_METRICS_HISTORY, _EARLIER_STEPS = 1 << 16, 12
 
 
 def describe(folder: RunFolder) -> RunReport:
@@ -49,10 +50,11 @@ def news(folder: RunFolder, seen: ReadPosition, wait: float, with_log: bool) -> 
     run = describe(folder)
     if seen and seen["attempt"] != run["attempt"]:
         seen = {"metrics": 0, "log": 0}
-    steps, metrics = _since(folder.metrics, seen.get("metrics"), 1000)
+    steps, saved = _since(folder.metrics, seen.get("metrics"), _METRICS_HISTORY)
     lines, log = _since(folder.log, seen.get("log"), 4000) if with_log else ([], 0)
-    position: ReadPosition = {"attempt": run["attempt"], "metrics": metrics, "log": log}
-    whole = [json.loads(step) for step in steps if step.startswith("{") and step.endswith("}") and step.count("{") == 1]
+    position: ReadPosition = {"attempt": run["attempt"], "metrics": saved, "log": log}
+    whole = [row for row in metrics.rows(steps) if not row.get("evaluation")]
+    whole = whole if "metrics" in seen else whole[-_EARLIER_STEPS:]
     return {"changed": False, "runs": [run], "steps": whole, "lines": lines, "seen": position}
 
 

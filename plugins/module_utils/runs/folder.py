@@ -15,7 +15,7 @@ from ..base.errors import GpurigError
 from ..base.jobs import Job
 from ..base.root_paths import Root
 from ..contract.runs import PublicRecord, RunRecord, RunState
-from . import checkpoints, stored
+from . import checkpoints, ids, stored
 
 LIVE = ("queued", "starting", "running")
 _PER_ATTEMPT = ("log", "command.sh", "metrics.jsonl", "sources.json", "diffs", "ray.log", "ray-logs")
@@ -45,9 +45,20 @@ class RunFolder:
         return sorted((each for each in records if records[each]), key=lambda each: records[each]["started"])
 
     @classmethod
-    def find(cls, root: Root, run_id: str) -> RunFolder | None:
+    def named(cls, root: Root, run_id: str) -> RunFolder | None:
         folder = cls(root.runs / run_id)
-        return folder if re.fullmatch(r"\w[\w.-]*", run_id) and folder.record else None
+        return folder if re.fullmatch(r"\w[\w.-]{0,250}", run_id) and folder.record else None
+
+    @classmethod
+    def find(cls, root: Root, word: str, stack: str | None = None) -> RunFolder | None:
+        """By its id, `last`, its label or a prefix of its id."""
+        if folder := cls.named(root, word):
+            return folder
+        entries = [ids.entry(each.path.name, each.record) for each in cls.all(root)]
+        found = ids.matching(word, [each for each in entries if stack in (None, each["stack"])])
+        if len(found) > 1:
+            raise ids.ambiguous(word, found)
+        return cls(root.runs / found[0]["id"]) if found else None
 
     @property
     def log(self) -> Path:

@@ -170,4 +170,4 @@ def test_no_text_breaks_a_reader_or_hides_the_next_step(junk):
     for framework, end in ends.items():
         reader = read(framework, f"{junk}\n{end}\n")
         assert reader.steps[-1].loss == -0.021 and len(reader.samples) <= logs_samples.KEPT
-    assert read("none", f"{junk}\n{ends['verl']}\n").steps == []
+        assert read("none", f"{junk}\n\n{end}\n").steps[-1].loss == -0.021

@@ -1,0 +1,77 @@
+"""Tells which run an ID means: a run's whole id, `last`, a label, or a unique prefix of an id, in that order."""
+
+from __future__ import annotations
+
+import socket
+from collections.abc import Sequence
+
+from ..base.errors import InputError
+from ..contract.run_results import RunEntry
+from ..contract.runs import RunRecord
+
+LAST = "last"
+_MOST_NAMED = 8
+
+
+def entry(run_id: str, record: RunRecord) -> RunEntry:
+    return {
+        "id": run_id,
+        "label": record.get("label"),
+        "stack": record["stack"],
+        "state": record["state"],
+        "asked": record.get("queued") or record["started"],
+        "machine": record.get("host", ""),
+        "is_foreign": record.get("host") != socket.gethostname(),
+        "is_single": bool(record.get("label") or record.get("snapshots") or record.get("queued")),
+        "host": "",
+    }
+
+
+def distinct(entries: Sequence[RunEntry]) -> list[RunEntry]:
+    """Oldest first. Hosts that share a root all tell of a run, and the one that it ran on is kept."""
+    kept: dict[tuple[str, str, str], RunEntry] = {}
+    own = {(each["id"], each["machine"]) for each in entries if not each["is_foreign"]}
+    for each in entries:
+        if not each["is_foreign"]:
+            kept[each["id"], each["machine"], each["host"]] = each
+        elif (each["id"], each["machine"]) not in own:
+            kept.setdefault((each["id"], each["machine"], ""), each)
+    return sorted(kept.values(), key=lambda each: each["asked"])
+
+
+def _meant(word: str, entries: Sequence[RunEntry]) -> list[RunEntry]:
+    return (
+        [each for each in entries if each["id"] == word]
+        or (list(entries[-1:]) if word == LAST else [each for each in entries if each["label"] == word])
+        or [each for each in entries if word and each["id"].startswith(word)]
+    )
+
+
+def matching(word: str, entries: Sequence[RunEntry]) -> list[RunEntry]:
+    """`HOST:ID` looks on that host alone."""
+    if found := _meant(word, distinct(entries)):
+        return found
+    there = [each for each in entries if each["host"] and word.startswith(each["host"] + ":")]
+    return _meant(word[len(there[0]["host"]) + 1 :], distinct(there)) if there else []
+
+
+def is_label(word: str, found: Sequence[RunEntry]) -> bool:
+    return all(word in (each["label"], f"{each['host']}:{each['label']}") for each in found)
+
+
+def ambiguous(word: str, found: Sequence[RunEntry]) -> InputError:
+    lines = [
+        (f"{each['host']}:" if each["host"] else "") + f"{each['id']} ({each['state']})"
+        for each in found[-_MOST_NAMED:]
+    ]
+    lines[:0] = [f"{len(found) - _MOST_NAMED} older ones, and"] * (len(found) > _MOST_NAMED)
+    what = "is the label of" if is_label(word, found) else "is ambiguous: it fits"
+    return InputError(f"{word!r} {what} {len(found)} runs", "\n".join(lines), "name one of these")
+
+
+def missing(word: str, hosts: Sequence[str], silent: Sequence[str] = ()) -> InputError:
+    what = (
+        "no run has been started" if word == LAST else f"there is no run {word if word.isprintable() else repr(word)}"
+    )
+    cause = f"{', '.join(silent)} gave no answer" if silent else ""
+    return InputError(f"{what} on {', '.join(hosts)}" if hosts else what, cause, "`gpurig runs` shows the runs")
