@@ -19,6 +19,7 @@ from ._api.interchange import export, import_stack
 from ._api.ray import ray
 from ._api.rollback import rollback
 from ._api.run import run, submit
+from ._api.run_results import pull, runs
 from ._api.status import status
 from ._nightly.api import nightly_install, nightly_remove, nightly_run, nightly_status, report
 from ._results import HostResult, Result, StackResult, exit_code
@@ -51,11 +52,13 @@ __all__ = [
     "nightly_status",
     "plan",
     "probe",
+    "pull",
     "ray",
     "remove",
     "report",
     "rollback",
     "run",
+    "runs",
     "status",
     "submit",
     "verify",

@@ -8,6 +8,7 @@ from ansible_collections.gpurig.lab.plugins.module_utils.contract.builds import 
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.lock import FlashAttnBuild, Toolchain, TorchBuild
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.ray import NodeReport
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.results import StackReport
+from ansible_collections.gpurig.lab.plugins.module_utils.contract.run_results import Pulled
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.runs import RunReport
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.status import CardStatus, HostStatus
 from ansible_collections.gpurig.lab.plugins.module_utils.probe.facts import Disk, Facts, GpuStatus
@@ -109,6 +110,7 @@ class HostResult(TypedDict):
     exit_code: NotRequired[int | None]
     stdout: NotRequired[str]
     stderr: NotRequired[str]
+    pulled: NotRequired[Pulled]
 
 
 class Result(TypedDict):

@@ -106,13 +106,10 @@ def _request(params: RunArguments, given: RunInstructions) -> RunRequest:
 
 def _existing(context: Context, params: RunArguments, given: RunInstructions) -> RunAnswer:
     state = params["state"]
-    if state == "listed" or (state == "followed" and params["id"] == "last"):
+    if state == "listed":
         folders = [each for each in RunFolder.all(context.root) if params["stack"] in (None, each.record["stack"])]
-        if state == "listed":
-            return {"changed": False, "runs": list(map(control.describe, folders))}
-        folder = folders[-1] if folders else None
-    else:
-        folder = RunFolder.find(context.root, params["id"] or "")
+        return {"changed": False, "runs": list(map(control.describe, folders))}
+    folder = RunFolder.find(context.root, params["id"] or "", params["stack"])
     if folder is None:
         return {"changed": False, "runs": []}
     if state == "resumed":

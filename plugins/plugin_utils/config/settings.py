@@ -102,6 +102,7 @@ _FOR_PLAYBOOKS = {
     "run_notify": Variable("boolean", "false", "`run`: its end is to be announced"),
     "run_wait": Variable("boolean", "false", "`run`: wait until the run has ended"),
     "run_output": Variable("boolean", "false", "`run`: show the run's output while waiting"),
+    "results": Variable("mapping", "", "`results`: the `request` of the module `run_results`"),
     "sockets": Variable("path", "", "`testinfra_targets`: the folder for SSH's control sockets"),
     "facts": Variable("mapping", "", "`probe` and the module `gpu_facts` set this fact. Do not set it yourself"),
 }

@@ -15,6 +15,7 @@ from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.load import is_ba
 
 from .._ansible.call import Call, Options, StrPath, names_hosts
 from .._results import Result
+from .._runs.lookup import narrowed
 
 Cards = str | Sequence[int | str] | None
 Sweep = str | Sequence[str] | Mapping[str, Sequence[object]]
@@ -42,7 +43,7 @@ def _carry_out(call: Call, asked: RunArguments, sweep: Sweep, check: bool, **mor
     # 0 is a value, and False is every flag's default.
     wanted = {key: value for key, value in given.items() if value or type(value) is int}
     call.variables |= {f"gpurig_run_{key}": value for key, value in wanted.items()}
-    result = call.run("run", *(["--check"] if check else []))
+    result = narrowed(call).run("run", *(["--check"] if check else []))
     hosts = result["hosts"]
     # The chosen host has a note on each that was passed over.
     notes = [note for host in hosts.values() for note in host.get("notes", ())]
@@ -93,7 +94,7 @@ def run(
     hosts = result["hosts"].values()
     if run_id and all(host["status"] == "ok" and not host.get("runs") and "command" not in host for host in hosts):
         what = "no run has been started" if follow == "last" else f"there is no run {run_id}"
-        raise InputError(f"{what} on {', '.join(result['hosts'])}", hint="`gpurig run --list` shows the runs")
+        raise InputError(f"{what} on {', '.join(result['hosts'])}", hint="`gpurig runs` shows the runs")
     return result
 
 
