@@ -27,6 +27,7 @@ from ...module_utils.contract.runs import (
 from ...module_utils.contract.snapshots import Upload
 from ...module_utils.runs.folder import LIVE
 from ..inventory.project import Project
+from ..lock.path_sources import fingerprint
 from ..session import snapshots
 from ..session.following import Follower
 from ..session.session import Session
@@ -91,6 +92,12 @@ class RunClient:
             lock = read_json(self.project.lock_folder(loaded) / f"{name}@{installed['variant']}.json")
             if lock and (lock.get("digest") != installed["digest"] or lock["inputs"]["stack"] != loaded.digest):
                 self.notes.append(f"stack {name} differs from what is installed, and the run uses what is installed")
+            elif (
+                lock
+                and trees.keys() - {SUBMITTED}
+                and lock["inputs"]["trees"] != fingerprint(session.host, loaded.stack)
+            ):
+                self.notes.append(f"a source of stack {name} has changed its requirements; an apply installs them")
         return result
 
     def note_what_has_moved(self, answer: RunAnswer, is_new: bool) -> None:
