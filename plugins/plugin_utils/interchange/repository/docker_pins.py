@@ -7,6 +7,7 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
+from ...planner.requirements import ENGINES
 from ...stack.modules import is_well_known
 from ..found import FoundPackages
 from ..translate import as_requirement, exact
@@ -47,7 +48,9 @@ def take_docker_pins(main: Installation, docker: Installation, is_the_way: bool)
         if has_ceiling(pin.requirement) and name not in found.sources
         if not any(is_exact(each.requirement) for each in own.get(name, ()))
     }
-    if not files or not (pins or added):
+    # Beside a way that chooses its own torch, an image that does not install the project is another recipe.
+    has_chosen = any(is_exact(each.requirement) for name in ("torch", *ENGINES) for each in own.get(name, ()))
+    if not files or not (pins or added) or (has_chosen and not docker.is_declared):
         return
     for name, wishes in theirs.items():
         for one, other in ((one, other) for one in wishes for other in own.get(name, ())):

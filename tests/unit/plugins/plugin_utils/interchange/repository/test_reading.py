@@ -315,6 +315,7 @@ def test_a_dockerfile_bounds_what_the_main_way_leaves_open(read):
     assert [str(each) for each in found.constraints] == ["torch==2.4.0", "a<3"]
     assert (found.wanted - {"torch", "a>1", "b==1"}, found.origins["constraint a"]) == ({"flash-attn"}, "Dockerfile:2")
     assert "flash-attn" not in read({"README.md": readme("pip install -r requirements.txt")}).wanted
+    assert not read({"requirements.txt": "torch==2.4.0\na"}).constraints
     found = read({"requirements.txt": "torch\nb==2"})
     assert not found.constraints and "Dockerfile:2 installs b==1, against requirements.txt:2" in found.reasons
 
