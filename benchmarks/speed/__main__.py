@@ -9,12 +9,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from . import fleet, install
+from . import fleet, install, submit
 from .rows import HEADER, Row
 
 PARTS: dict[str, Callable[[Path], Iterator[Row]]] = {
     "install": install.measure,
     "fleet": fleet.measure,
+    "submit": submit.measure,
     "install-alone": partial(install.measure, baselines=False),
     "fleet-16": partial(fleet.measure, most=16),
     "status": fleet.measure_status,
@@ -29,8 +30,8 @@ def _ticks() -> tuple[int, int]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; the first two unless given")
-    parts = parser.parse_args().parts or ["install", "fleet"]
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; the first three unless given")
+    parts = parser.parse_args().parts or ["install", "fleet", "submit"]
     if unknown := set(parts) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()}")
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}\n\n{HEADER}", flush=True)
