@@ -23,7 +23,7 @@ def machine(tmp_path, request):
 
 def test_a_short_night(machine):
     commands = chance("short").sample(["apply", "rollback", "clean"], 3)
-    machine.play(["add", *commands, "add", "repair"], 0, faults=3, struck=[4])
+    machine.play(["add", *commands, "add", "repair"], 0, faults=[3], struck=[4])
 
 
 @pytest.mark.full
@@ -32,5 +32,10 @@ def test_a_long_night(machine, root):
     number = 0
     while machine.faults.total() < FAULTS / ROOTS:
         draw = chance("long", root, number := number + 1)
-        machine.play(draw.sample(ROUND, len(ROUND)), number, faults=4, struck=draw.sample(range(len(ROUND)), 4))
-    machine.play(["repair"], 0, faults=0)
+        machine.play(
+            draw.sample(ROUND, len(ROUND)),
+            number,
+            faults=[0, 1, 4, 8, 12, 16],
+            struck=draw.sample(range(len(ROUND)), 4),
+        )
+    machine.play(["repair"], 0, faults=[0])

@@ -202,8 +202,8 @@ WEIGHTS = {
     damage_record: 5,
     plant_file: 4,
     plant_link: 2,
-    edit_module: 1,
+    edit_module: 0.6,
     leave_dead_mutex: 1,
     borrow_model_link: 0.4,
-    link_package_to_own_copy: 0.4,
+    link_package_to_own_copy: 0.2,
 }

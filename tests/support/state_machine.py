@@ -74,9 +74,11 @@ class StateMachine(contextlib.ExitStack):
         self.lab.variables["gpurig_stacks"] = [str(self.stack)]
 
     def play(self, commands, number, faults, struck=()):
-        """Runs each of `commands` after that many mishaps. Those whose places are in `struck` are killed."""
+        """Before each command come as many mishaps as one of `faults` says. `struck` has the places of kills."""
         for place, name in enumerate(commands):
-            draw, left = chance(*self.seed, number, place), faults
+            draw = chance(*self.seed, number, place)
+            # An earlier generation is never mended, so with many there would be none to go back to.
+            left = min(draw.choice(faults), 2 if name == "rollback" else max(faults))
             while left:
                 [mishap] = draw.choices([*mishaps.WEIGHTS], [*mishaps.WEIGHTS.values()])
                 if done := mishap(self, draw):
@@ -106,6 +108,8 @@ class StateMachine(contextlib.ExitStack):
             return ["remove", draw.choice(listed)]
         if name in ("add", "remove", "bad add"):
             return ["add", f"{draw.choice(PACKAGES[1:])}=={'99' if name == 'bad add' else draw.choice(VERSIONS)}"]
+        if name == "rollback":
+            return ["rollback", *["--allow-unverified"] * (draw.random() < 0.5)]
         return {"repair": ["apply", "--repair"], "clean": ["clean", "--yes"]}.get(name, [name])
 
     def command(self, name, draw, is_struck=False):
