@@ -19,6 +19,7 @@ class RunEntry(TypedDict):
 
     id: str
     label: str | None
+    sweep: str | None
     stack: str
     state: str
     asked: float

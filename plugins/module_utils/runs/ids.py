@@ -17,6 +17,7 @@ def entry(run_id: str, record: RunRecord) -> RunEntry:
     return {
         "id": run_id,
         "label": record.get("label"),
+        "sweep": sweep["id"] if (sweep := record.get("sweep")) else None,
         "stack": record["stack"],
         "state": record["state"],
         "asked": record.get("queued") or record["started"],
@@ -57,6 +58,11 @@ def matching(word: str, entries: Sequence[RunEntry]) -> list[RunEntry]:
 
 def is_label(word: str, found: Sequence[RunEntry]) -> bool:
     return all(word in (each["label"], f"{each['host']}:{each['label']}") for each in found)
+
+
+def is_one_sweep(word: str, found: Sequence[RunEntry]) -> bool:
+    sweeps = {(each["label"], each.get("sweep")) for each in found}
+    return len(sweeps) == 1 and all(label == word and sweep for label, sweep in sweeps)
 
 
 def ambiguous(word: str, found: Sequence[RunEntry]) -> InputError:

@@ -45,6 +45,8 @@ def narrowed(call: Call) -> Call:
         is_watching and word == ids.LAST and not any(e["is_single"] for e in ids.matching(word, known.entries))
     ):
         return call
+    if state == "stopped" and ids.is_one_sweep(word, known.matching(word)):
+        return call
     entry = known.one(word)
     if known.silent and not is_watching and not word.startswith(f"{entry['host']}:"):
         cause = "\n".join((result["hosts"][name]["error"] or name).partition("\n")[0] for name in known.silent)
