@@ -15,7 +15,7 @@ from ..base.errors import GpurigError
 from ..contract.context import Context
 from ..contract.runs import InstalledLock, LockedRef, RunAnswer, RunArguments, RunDefinition, RunInstructions, RunReport
 from ..generations import lifecycle
-from . import code_changes, control, launch, ports, snapshots
+from . import code_changes, control, ids, launch, ports, snapshots
 from .cpus_and_disk import TooSmall
 from .folder import LIVE, RunFolder
 from .placement import NoCards
@@ -104,11 +104,29 @@ def _request(params: RunArguments, given: RunInstructions) -> RunRequest:
     )
 
 
+def _sweep(context: Context, label: str) -> list[RunFolder]:
+    if RunFolder.named(context.root, label):
+        return []
+    folders = [each for each in RunFolder.all(context.root) if each.record.get("label") == label]
+    return folders if ids.is_one_sweep(label, [ids.entry(each.path.name, each.record) for each in folders]) else []
+
+
+def _stop_all(folders: Sequence[RunFolder], check_mode: bool) -> RunAnswer:
+    """All are asked first, so that none which waits starts on the cards of one that has ended."""
+    live = [folder for folder in reversed(folders) if folder.standing()["state"] in LIVE]
+    for folder in [] if check_mode else live:
+        folder.job.stop()
+    stopped = [control.stop(folder, check_mode) for folder in folders]
+    return {"changed": bool(live) or any(stopped), "runs": list(map(control.describe, folders))}
+
+
 def _existing(context: Context, params: RunArguments, given: RunInstructions) -> RunAnswer:
     state = params["state"]
     if state == "listed":
         folders = [each for each in RunFolder.all(context.root) if params["stack"] in (None, each.record["stack"])]
         return {"changed": False, "runs": list(map(control.describe, folders))}
+    if state == "stopped" and (sweep := _sweep(context, params["id"] or "")):
+        return _stop_all(sweep, context.check_mode)
     folder = RunFolder.find(context.root, params["id"] or "", params["stack"])
     if folder is None:
         return {"changed": False, "runs": []}
@@ -117,7 +135,7 @@ def _existing(context: Context, params: RunArguments, given: RunInstructions) ->
         lock = lifecycle.Generation(Path(folder.record["prefix"])).lock
         return {**answer, "installed": _installed(context.at(context.prefix, lock))} if lock else answer
     if state == "stopped":
-        return {"changed": control.stop(folder, context.check_mode), "runs": [control.describe(folder)]}
+        return _stop_all([folder], context.check_mode)
     news = control.news(folder, given.get("seen", {}), given.get("wait", 0), params["output"])
     # Only the call that finds a run to follow, and not each look at it.
     if "seen" not in given and news["runs"][0]["state"] in LIVE:

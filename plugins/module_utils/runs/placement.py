@@ -192,14 +192,15 @@ def take(wish: CardRequest, subject: CheckedEnvironment, ticket: str | None = No
 def take_in_turn(
     wish: CardRequest, subject: CheckedEnvironment, waits: Callable[[str], bool]
 ) -> Iterator[list[Gpu] | None]:
-    """`waits` is told each second what the run is waiting for. If it says False, there are no cards."""
+    """`waits` is told what the run is waiting for, and lets a moment pass. If it says False, there are no cards."""
     first = offer(wish, subject, probe.collect(gpus_only=True))
     uuids, cards = [str(gpu["uuid"]) for gpu in first.usable], None
     with contextlib.ExitStack() as leases:
         with card_queue.joined(uuids) as ticket:
             known, pause, due, why = None, 0, 0.0, ""
-            while cards is None and (not why or waits(why)):
-                time.sleep(1 if why else 0)
+            while cards is None:
+                if why and not waits(why):
+                    break
                 ahead = card_queue.ahead_of(ticket)
                 if (now := card_queue.tickets_and_leases()) != known:
                     known, pause, due = now, 1, 0.0

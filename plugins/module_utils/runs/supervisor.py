@@ -217,6 +217,7 @@ def _cards(folder: RunFolder, job: RunJob) -> Iterator[list[Gpu] | None]:
             # A full disk must not cost it its place.
             with contextlib.suppress(OSError):
                 folder.job.update({"state": "queued", "queued": record["started"], "detail": why})
+        time.sleep(1)
         return not folder.job.is_asked_to_stop()
 
     wish, subject = job.wish, job.subject

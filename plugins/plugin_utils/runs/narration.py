@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -62,6 +63,8 @@ def announcement(host: str, runs: Sequence[RunReport]) -> Iterator[str]:
         cards = ",".join(str(gpu["index"]) for gpu in run["gpus"])
         where = " is queued" if run["state"] == "queued" else f" on GPU {cards}" if cards else ""
         yield f"run {run['id']}{f' ({printable(values)})' if values else ''}{where}, in {run['folder']}"
+    if runs and runs[0]["sweep"] and (label := printable(shlex.quote(runs[0]["label"] or ""))):
+        yield f"`gpurig runs {label}` compares the runs of the sweep, and `gpurig run --stop {label}` stops them all"
     if queued := [run for run in runs if run["state"] == "queued"]:
         yield f"{queued[0]['id']}: {queued[0]['detail']}"
         yield (

@@ -82,4 +82,5 @@ def make(
         found, name, wanted = _stack_for_command(project, asked["stack"]), "submit", submitted()
     variants = sweep.variants(wanted, asked["arguments"], sweep.parse(values), sweep_id)
     stack = found.stack.name if found else asked["stack"]
-    return Order({**asked, "stack": stack, "name": name}, wanted, found, variants, code)
+    label = asked["label"] or (f"sweep-{sweep_id[:6]}" if values else None)
+    return Order({**asked, "stack": stack, "name": name, "label": label}, wanted, found, variants, code)

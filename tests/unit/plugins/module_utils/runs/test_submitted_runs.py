@@ -224,8 +224,9 @@ def test_a_sweep_starts_whole_or_not_at_all_and_may_share_busy_cards(desks, card
     with pytest.raises(Busy, match=r"(?s)none was started.*GPU 0 is busy \(1 process\): process 999999"):
         desk.submit("sleep", "{n}", cards=1, swept=["n=600,601"])
     assert not desk.root.runs.exists()
-    folders = desk.submit("sleep", "{n}", cards=1, swept=["n=600,601"], share=True)
+    folders = desk.submit("sleep", "{n}", cards=1, swept=["n=600,601"], share=True, label="pair")
     assert [[gpu["index"] for gpu in each.record["gpus"]] for each in folders] == [[1], [0]]
+    assert [run["state"] for run in desk.ask("stopped", id="pair")["runs"]] == ["stopped"] * 2
 
 
 def test_a_quiet_run_is_not_ended_and_its_port_is_found(desks):

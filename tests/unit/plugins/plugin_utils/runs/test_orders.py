@@ -95,7 +95,7 @@ def test_a_refusal_gives_each_hosts_reason():
 
 def test_one_word_that_names_a_stack_means_its_smoke_run(tmp_path):
     (tmp_path / "toy.yml").write_text("{name: toy, runs: {smoke: {command: t}}}")
-    asked = {"stack": None, "name": "toy", "arguments": []}
+    asked = {"stack": None, "name": "toy", "arguments": [], "label": None}
     order = orders.make(Project(Settings(stacks=[str(tmp_path / "toy.yml")])), asked, None, {}, "")
     assert (order.arguments["stack"], order.arguments["name"]) == ("toy", "smoke")
 
