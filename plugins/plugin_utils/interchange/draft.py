@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import cast
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from ..config.values import requirement_name
-from ..stack.data import COMPONENT_KEYS, ImportedStack, OverrideData
+from ..planner.versions import pinned
+from ..stack.data import COMPONENT_KEYS, ImportedStack, OverrideData, SourceData
 from ..stack.modules import package_for
+from ..stack.schema import Repository
 from ..transport.controller import Controller
 from .found import FoundPackages
 
@@ -70,6 +73,9 @@ class Draft:
     def rebind(self, name: str, bound: str, reason: str) -> None:
         """A project's own bound can only be lifted by an override."""
         line = name + bound
+        if (key := COMPONENT_KEYS.get(name)) and (value := self.data.get(key)):
+            version = pinned(bound) or "auto"
+            self.data[key] = {**value, "version": version} if isinstance(value, dict) else version
         for lines in (self.data.get("constraints", []), self.data.get("packages", [])):
             for index in (index for index, each in enumerate(lines) if requirement_name(each) == name):
                 requirement = Requirement(lines[index])
@@ -83,6 +89,16 @@ class Draft:
             lines[:] = [line for line in lines if requirement_name(line) != name]
         is_theirs = any(canonicalize_name(each.name) == name for each in self.found.declared)
         self.override(name, {"package": name, "drop": True, "reason": reason} if is_theirs else None)
+
+    def compile(self, name: str) -> bool:
+        """Makes an extension of a git source. Its checkout stays, for the scripts in it."""
+        source = self.data["sources"][name]
+        built = {key: value for key, value in source.items() if key in Repository.model_fields}
+        self.data.setdefault("extensions", {})[name] = built
+        del self.data["sources"][name]
+        kept = {key: value for key, value in source.items() if key in ("git", "ref", "submodules", "import_paths")}
+        self.data["sources"][f"{name}-code"] = cast(SourceData, {**kept, "install": False})
+        return self.changed(f"{name} is an extension, since its setup.py imports torch")
 
     def do_without(self, name: str, reason: str) -> None:
         """Whatever needs it."""

@@ -136,6 +136,12 @@ def _merged(requirements: list[Requirement], found: FoundPackages) -> list[Requi
 def _without_build(requirement: Requirement, found: FoundPackages) -> None:
     """torch's build is a key of its own, and the planner picks the builds that go with it."""
     version = exact(requirement)
+    if version and requirement.name in _PUBLISHED and (version.is_devrelease or (version.pre or " ")[0] == "a"):
+        # A nightly build, or that of NVIDIA's image. vLLM calls itself 0.1 where its clone had no tags.
+        release = "" if version.release == (0, 1) else version.base_version
+        found.changed(f"{requirement.name} {version} is a build between releases, and is now {release or 'open'}")
+        requirement.specifier = SpecifierSet(f"=={release}" * bool(release))
+        return
     if not version or not version.local:
         return
     if requirement.name.startswith("torch") and requirement.name in _PUBLISHED and _BUILD.fullmatch(version.local):

@@ -14,13 +14,14 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from ...module_utils.base.errors import GpurigError
-from ...module_utils.contract.lock import Lock
+from ...module_utils.contract.lock import Checkout, Lock
 from ...module_utils.contract.results import CheckResult
 from .. import planner
 from ..config.documents import Document
 from ..config.values import requirement_name
 from ..lock import path_sources, withdrawn
 from ..lock.compose import closure
+from ..lock.extensions import project_of
 from ..lock.releases import published
 from ..lock.resolver import Unsatisfiable
 from ..lock.store import LockRequest, LockStore
@@ -40,6 +41,9 @@ from .translate import NAMES, as_requirement
 from .version_mends import FAILED_BUILD, VersionMends
 
 _MAX_REPAIRS = 60
+_NO_COMMIT = re.compile(r"has no (branch, tag or )?commit")
+_UNRELEASED = re.compile(r"([\w-]+) (\d\S*) does not exist")
+_UNREAD = re.compile(r"cannot read the requirements of (\S+)")
 _NEWER_PYTHON = re.compile(r"does not satisfy Python ?(>=?[\d.]*\d)")
 _OTHER_WHEELS = re.compile(r"only found wheels for `[^`]*`[^:]*ABI tags?: ([^.]*)")
 
@@ -85,7 +89,8 @@ class Trial:
                     if not self._mend(error):
                         raise
                 else:
-                    if self._free_of_condas_torch(lock) and not self._take_next_release(lock):
+                    is_moved = not self._free_of_condas_torch(lock) or self._take_next_release(lock)
+                    if not (is_moved or self._compile_sources(lock)):
                         self._finish(lock)
                         break
             return self._lock(self.data)
@@ -124,8 +129,12 @@ class Trial:
             return "conda_packages" in error.hint and self._mend_conda(text)
         if "cannot resolve as of" in error.what:
             return self._without_date()
-        if NO_REPOSITORY.search(text) and self._take_release(error.what):
-            return True
+        if NO_REPOSITORY.search(text) or _NO_COMMIT.search(f"{error.what} {text}"):
+            return self._take_release(error.what)
+        if gone := _UNRELEASED.search(text):
+            return self._give_up_suggested(self.found.suggested & {gone[1]}) or self.versions.unreleased(*gone.groups())
+        if (unread := _UNREAD.fullmatch(error.what)) and "No module named 'torch'" in text:
+            return any(self.draft.compile(name) for name in self._git_sources() if self._lies_in(name, unread[1]))
         if not isinstance(error, Refused | Unsatisfiable) and (is_out_of_reach(error) or not FAILED_BUILD.search(text)):
             return False
         if self._give_up_suggested({name for name in self.found.suggested if _mentions(text, name)}):
@@ -133,7 +142,8 @@ class Trial:
         if isinstance(error, Refused):
             is_mended = self._take_nearest(error)
         elif isinstance(error, Unsatisfiable):
-            is_mended = self.versions.missing(text) or self._other_python(text) or self.versions.conflict(text)
+            mends = (self.versions.missing, self.versions.conflict, self._other_python, self.versions.loosen)
+            is_mended = any(mend(text) for mend in mends)
         else:
             is_mended = self._mend_build(text)
         return is_mended or self._give_up_suggested(set(self.found.suggested))
@@ -165,7 +175,7 @@ class Trial:
 
     def _take_release(self, what: str) -> bool:
         """Only for a well-known package, since PyPI's project of another name may be anyone's."""
-        named = re.search(r"[\w.-]+/([\w.-]+?)(?:\.git)?(?=,|$)", what)
+        named = re.search(r"[\w.-]+/([\w.-]+?)(?:\.git)?(?=,|$| has no)", what)
         name = canonicalize_name(named[1]) if named else ""
         if not named or not (name in NAMES["same"] or is_well_known(name)):
             return False
@@ -175,6 +185,23 @@ class Trial:
         self.data.setdefault("packages", []).append(name)
         self.from_git.append(name)
         return self.draft.changed(f"{name} is a release, in place of the build from {named[0]}, which cannot be found")
+
+    def _git_sources(self) -> list[str]:
+        return [
+            name for name, each in self.data.get("sources", {}).items() if "git" in each and each.get("install", True)
+        ]
+
+    def _lies_in(self, name: str, folder: str) -> bool:
+        inner = Path(self.data["sources"][name].get("subdirectory", "")).name
+        return inner == folder if inner else re.fullmatch(rf"{re.escape(name)}-\w{{12}}-\w+", folder) is not None
+
+    def _compile_sources(self, lock: Lock) -> bool:
+        """A source is built apart from the environment, where there is no torch."""
+        for entry in (each for each in lock["sources"] if each["name"] in self._git_sources()):
+            project = project_of(self.controller, cast(Checkout, entry), entry["subdirectory"])
+            if project and project.imports_torch and not self.data["sources"][entry["name"]].get("extras"):
+                return self.draft.compile(entry["name"])
+        return False
 
     def _take_next_release(self, lock: Lock) -> bool:
         """People install from git for what the release of their day lacks, and the next one has that."""

@@ -96,6 +96,13 @@ class VersionMends:
                 return self._move(name, f"<{pin}" * (name in too_new), f"{pin} has no file for Linux and this Python")
         return False
 
+    def unreleased(self, name: str, version: str) -> bool:
+        """For torch, an engine or flash-attn, which the planner looks up before the resolver does."""
+        near = name in self.draft.asked() and nearest_version(self.draft.controller, name, version)
+        return bool(near) and self._move(
+            name, f"=={near}", f"it is the nearest release, and the index has no {version}"
+        )
+
     def unbuildable(self, text: str, python: str, arch: str) -> bool:
         """For an sdist whose build script fails before it has said what it requires."""
         if not (failed := FAILED_BUILD.search(text)):
@@ -109,9 +116,11 @@ class VersionMends:
         return name in asked and self._leave_out(name, why)
 
     def conflict(self, text: str) -> bool:
-        needs = [each for each in _needs(text) if each.name not in self.draft.overridden]
-        theirs = [each for each in needs if not each.who.startswith("your-stack")]
-        return self._against_the_authors(theirs) or self._between_packages(theirs) or self._loosen(needs)
+        theirs = [each for each in self._standing(text) if not each.who.startswith("your-stack")]
+        return self._against_the_authors(theirs) or self._between_packages(theirs)
+
+    def _standing(self, text: str) -> list[_Need]:
+        return [each for each in _needs(text) if each.name not in self.draft.overridden]
 
     def _against_the_authors(self, needs: list[_Need]) -> bool:
         """Their versions were installed together, so a pin wins over what others declare, if it can be imported so."""
@@ -165,9 +174,9 @@ class VersionMends:
                 return self.draft.changed(f"{first.name}{first.bound} is an override: {why}")
         return False
 
-    def _loosen(self, needs: list[_Need]) -> bool:
+    def loosen(self, text: str) -> bool:
         """No two bounds are at odds by themselves, so one of the authors' gives way. A framework's stays longest."""
-        asked = self.draft.asked()
+        asked, needs = self.draft.asked(), self._standing(text)
         names = [each.name for each in reversed(needs) if asked.get(each.name) and each.name not in COMPONENT_KEYS]
         if not names or self.loosened == _MOST_LOOSENED:
             return False

@@ -87,6 +87,23 @@ def test_a_projects_own_requirements_are_mended_by_overrides(world, imported):
     assert "left out broken: 1 has no wheel for Python" in imported.said
 
 
+def test_a_torch_that_was_never_released_gives_way_to_its_neighbour(imported):
+    assert imported({"requirements.txt": "torch==2.6.0a0+df5bbc09d1.nv24.12"}, as_of="2025-06-01")["torch"] == "2.6.0"
+    assert imported({"requirements.txt": "torch==2.6.7"}, as_of="2025-06-01")["torch"] == "2.6.0"
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("name", "requires"), [("plain", "[]"), ("secretive", "torch.needs()")])
+def test_another_repository_that_builds_against_torch_is_an_extension(world, imported, name, requires):
+    script = f"import torch, setuptools\nsetuptools.setup(name='{name}', install_requires={requires})\n"
+    files = {"setup.py": script}
+    if name == "secretive":
+        files["pyproject.toml"] = "[build-system]\nrequires = []\nbuild-backend = 'setup'\nbackend-path = ['.']\n"
+    make_git_repo(world.folder / f"github/example/{name}.git", files)
+    stack = imported({"requirements.txt": f"torch==2.6.0\ngit+https://github.com/example/{name}"})
+    assert stack["extensions"][name]["git"] == f"example/{name}" and name not in stack["sources"]
+
+
 def test_a_dockerfiles_pins_stay_only_where_they_lock(imported):
     dockerfile = "FROM python:3.10\nRUN pip install torch==2.6.0 core==3.0 einops==99\nRUN pip install -e ."
     files = {"requirements.txt": "torch\nold-user", "README.md": "## Install\n\n    pip install -r requirements.txt"}
