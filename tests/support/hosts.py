@@ -334,9 +334,16 @@ class Host:
             "done"
         )
 
-    def reboot(self):
-        """End every process of the host at once, and start it again with a new boot id. Files and the port stay."""
+    def reboot(self, meanwhile=None):
+        """End every process of the host at once, and start it again with a new boot id. Files and the port stay.
+
+        `meanwhile` is a command for root, in the host's top folder. What it mounts outlasts later reboots.
+        """
         self._init.end()
+        if meanwhile:
+            script = f'cd "$1/rootfs" && {{ {meanwhile}; }}'
+            enter = ["nsenter", f"--target={self._mounts.pid}", "--mount"]
+            _call([*enter, "sh", "-c", script, "sh", self._folder], env=_ENV, timeout=120)
         if not self._boot():
             raise RuntimeError(f"sshd did not come back on {self.name}:\n{self.sshd_log()}")
 

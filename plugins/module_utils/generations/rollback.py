@@ -13,7 +13,7 @@ from ..checks import verification
 from ..contract import units
 from ..contract.context import Change, Context
 from ..contract.results import GenerationRow, StackReport, grade
-from ..downloads import datasets, models, reconcile, short_links
+from ..downloads import datasets, hub_cache, models, reconcile, short_links
 from ..install import sources
 from ..probe import collect
 from ..root_state import rollback_holds
@@ -178,7 +178,7 @@ def go_back(
         target.update(owner=consent.owner, switched=moment)
         point_link(root.env(stack), target.prefix)
         rollback_holds.after_switch(root, stack)
-        change.warnings += short_links.follow(there)
+        change.warnings += short_links.follow(there) + hub_cache.publish(there)
     return change
 
 
