@@ -77,7 +77,12 @@ def root_key(root: Root) -> str:
     return digest(str(root.path), 8)
 
 
-def settings_of(context: Context) -> sitehook.SiteConfig:
+def _depends_on_locale(context: Context, revision: int) -> bool:
+    """Whether the prefix's name is other text under a locale such as GBK. The first hook took no notice of that."""
+    return revision > 1 and not str(context.prefix).isascii()
+
+
+def settings_of(context: Context, revision: int = sitehook.REVISION) -> sitehook.SiteConfig:
     """Activation sets them all. A direct start of Python keeps its own values for those under `defaults`."""
     root, tmp = context.root, str(context.root.tmp)
     sockets = tmp if len(os.fsencode(tmp)) <= _LONGEST_SOCKET_FOLDER else "/tmp"
@@ -101,6 +106,10 @@ def settings_of(context: Context) -> sitehook.SiteConfig:
         "UV_CONSTRAINT": str(context.state / "constraints.txt"),
         **_toolchain(context),
     }
+    if _depends_on_locale(context, revision):
+        # Libraries in Rust and C++ take every path as UTF-8. pip reads pip.conf in the locale's encoding all the same.
+        defaults["PYTHONUTF8"] = "1"
+        fixed["PIP_CONSTRAINT"] = fixed["UV_CONSTRAINT"]
     return {
         "prefix": str(context.prefix),
         "site": str(context.site),
@@ -115,12 +124,14 @@ def settings_of(context: Context) -> sitehook.SiteConfig:
     }
 
 
-def _pip_conf(context: Context) -> str:
+def _pip_conf(context: Context, revision: int) -> str:
     options = {"index-url": _mirror(context, "pypi"), "proxy": context.settings["proxy"]}
     if (options["index-url"] or "").startswith("http:"):
         options["trusted-host"] = str(options["index-url"]).split("/")[2]
     lines = ["[global]", *(f"{key} = {value}" for key, value in options.items() if value)]
-    lines += ["disable-pip-version-check = true", "", "[install]", f"constraint = {context.state}/constraints.txt"]
+    lines += ["disable-pip-version-check = true", "", "[install]"]
+    if not _depends_on_locale(context, revision):
+        lines.append(f"constraint = {context.state}/constraints.txt")
     return "\n".join([*lines, "user = false", ""])
 
 
@@ -129,20 +140,25 @@ def _constraints(context: Context) -> str:
     return "\n".join(["# Written by gpurig, so that pip cannot replace these. Change them in the stack.", *pins, ""])
 
 
-def _site_module(context: Context, config: sitehook.SiteConfig, manifest: manifests.Manifest) -> str:
-    """The generation's own copy stays while it is unedited, of this revision and has these settings."""
-    path, ending = context.site / shell_scripts.SITE_MODULE, f"\n\nCONFIG = {config!r}\n{_AS_SCRIPT}"
+def _site_module(context: Context, manifest: manifests.Manifest) -> tuple[int, str]:
+    """Its revision and text. The generation's own copy stays while it is unedited and has these settings."""
+
+    def ending(revision: int) -> str:
+        return f"\n\nCONFIG = {settings_of(context, revision)!r}\n{_AS_SCRIPT}"
+
+    path = context.site / shell_scripts.SITE_MODULE
     recorded = manifest.files.get(str(path.relative_to(context.prefix)))
     if recorded and path.is_file() and sha256_file(path) == recorded[2]:
         text = path.read_text(encoding="utf-8")
-        revision = re.search(r"^REVISION = (\d+)$", text, re.MULTILINE)
-        if text.endswith(ending) and (int(revision[1]) if revision else 1) == sitehook.REVISION:
-            return text
-    return inspect.getsource(sitehook) + ending
+        revision = int(found[1]) if (found := re.search(r"^REVISION = (\d+)$", text, re.MULTILINE)) else 1
+        if text.endswith(ending(revision)) and (revision >= sitehook.REVISION or not context.settings.get("repair")):
+            return revision, text
+    return sitehook.REVISION, inspect.getsource(sitehook) + ending(sitehook.REVISION)
 
 
 def _wanted_files(context: Context, manifest: manifests.Manifest) -> dict[str, str]:
-    config = settings_of(context)
+    revision, module = _site_module(context, manifest)
+    config = settings_of(context, revision)
     site = context.site.relative_to(context.prefix)
     hooks = context.prefix / "etc/conda/activate.d"
     package_scripts = [str(path) for path in sorted(hooks.glob("*.sh")) if path.name != shell_scripts.HOOK]
@@ -150,11 +166,11 @@ def _wanted_files(context: Context, manifest: manifests.Manifest) -> dict[str, s
         "activate.sh": shell_scripts.activate(str(context.prefix), package_scripts),
         f"etc/conda/activate.d/{shell_scripts.HOOK}": shell_scripts.hook(config),
         f"etc/conda/deactivate.d/{shell_scripts.HOOK}": shell_scripts.DEACTIVATE,
-        f"{site}/{shell_scripts.SITE_MODULE}": _site_module(context, config, manifest),
+        f"{site}/{shell_scripts.SITE_MODULE}": module,
         f"{site}/00-gpurig.pth": "import _gpurig_site; _gpurig_site.start(_gpurig_site.CONFIG)\n",
         # The .pth files in between may add paths through the link again.
         f"{site}/~gpurig.pth": "import _gpurig_site; _gpurig_site.pin_paths(_gpurig_site.CONFIG['prefix'])\n",
-        "pip.conf": _pip_conf(context),
+        "pip.conf": _pip_conf(context, revision),
         str((context.state / "constraints.txt").relative_to(context.prefix)): _constraints(context),
     }
 

@@ -3,6 +3,8 @@
 A process may be started through the link ROOT/envs/NAME, which a later apply moves. This pins it to the generation's
 real folder. It also gives a process that no shell activated (an IDE, Jupyter, Slurm) the settings of activation,
 and leaves the trace by which `gpurig clean` knows, on any host of the root, that the generation is in use.
+
+Every start pays for what this file imports, so that is `os` and `sys` alone.
 """
 
 from __future__ import annotations
@@ -13,6 +15,7 @@ import sys
 # Spares every start of Python the import of `typing`.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any, TypedDict
 
     class SiteConfig(TypedDict):
@@ -28,8 +31,8 @@ if TYPE_CHECKING:
         fixed: dict[str, str]
 
 
-# Raise it when this file behaves differently. Hosts then replace their copies, and until then report drift.
-REVISION = 1
+# Raise it when this file behaves differently. New generations get the new file, and others keep theirs until a repair.
+REVISION = 2
 FOREIGN_LIBRARIES = (
     *("libcudart.so", "libcublas.so", "libcublasLt.so", "libcudnn.so", "libnccl.so", "libnvJitLink.so"),
     *("libnvrtc.so", "libcufft.so", "libcurand.so", "libcusolver.so", "libcusparse.so", "libcupti.so", "libc10.so"),
@@ -40,7 +43,9 @@ _NETWORK = ("nfs", "lustre", "gpfs", "beegfs", "ceph", "cifs", "smb", "9p", "wek
 _LOCAL_FUSE = ("fuse.fuse-overlayfs", "fuse.mergerfs", "fuse.squashfuse")
 LOCAL_FOLDERS = ("/var/tmp", "/tmp", "/dev/shm")
 USERS = ".gpurig/users"
+DATASETS = ".gpurig/datasets"
 _LONGEST_TRACE = 200
+_started: list[bool] = []
 
 
 def _names(folder: str) -> list[str]:
@@ -147,6 +152,13 @@ def clean_library_path(value: str, prefix: str, site: str) -> str:
     return ":".join([*(folder for folder in own if os.path.isdir(folder) and folder not in kept), *kept])
 
 
+def _native(value: Any) -> Any:
+    """gpurig writes names in UTF-8. Under another locale, such as GBK, other text stands for the same bytes."""
+    if isinstance(value, dict):
+        return {name: _native(each) for name, each in value.items()}
+    return os.fsdecode(value.encode("utf-8", "surrogateescape")) if isinstance(value, str) else value
+
+
 def pin_paths(prefix: str) -> None:
     started_in = __file__.rsplit("/", 4)[0]
     if started_in == prefix:
@@ -194,12 +206,13 @@ def _adopt_settings(config: SiteConfig) -> None:
     user_site = getattr(sys.modules.get("site"), "USER_SITE", None)
     leaked = user_site in sys.path
     sys.path[:] = [path for path in sys.path if path != user_site]
-    if cleaned != libraries.strip(":") or leaked:
+    wants_utf8 = env.get("PYTHONUTF8") == "1" and sys.getfilesystemencoding() != "utf-8"
+    if cleaned != libraries.strip(":") or leaked or (wants_utf8 and not sys.flags.ignore_environment):
         _start_again(prefix)
 
 
 def _start_again(prefix: str) -> None:
-    """The loader reads LD_LIBRARY_PATH only once, and the user site's .pth files have run. Only exec undoes that."""
+    """LD_LIBRARY_PATH and PYTHONUTF8 are read once, and the user site's .pth files have run. Only exec undoes that."""
     try:
         if not os.readlink("/proc/self/exe").startswith(prefix + "/bin/python"):
             return
@@ -222,7 +235,98 @@ def _preload(prefix: str) -> None:
             continue
 
 
+class _AfterImport:
+    """An entry of sys.meta_path that hands some modules to a function as soon as they are loaded."""
+
+    def __init__(self, config: SiteConfig, actions: dict[str, Callable[[Any, SiteConfig], None]]) -> None:
+        self.config, self.actions = config, actions
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        if name not in self.actions:
+            return None
+        spec = __import__("importlib.machinery").machinery.PathFinder.find_spec(name, path)
+        if spec and spec.loader:
+            load = spec.loader.exec_module
+
+            def load_and_act(module: Any) -> None:
+                load(module)
+                self.actions[name](module, self.config)
+
+            spec.loader.exec_module = load_and_act
+        return spec
+
+
+def _name_the_link_in_kernels(kernelspec: Any, config: SiteConfig) -> None:
+    """A kernel's spec outlives the generation, so it gets ROOT/envs/NAME in place of the pinned sys.executable."""
+    write, prefix = getattr(kernelspec, "write_kernel_spec", None), config["prefix"]
+    shelf, stack, __ = prefix.rsplit("/", 2)
+    link = f"{config['root']}/envs/{stack}"
+    if not write or shelf != os.path.realpath(config["root"] + "/generations"):
+        return
+
+    def write_kernel_spec(*arguments: Any, **options: Any) -> Any:
+        pinned = sys.executable
+        # Whoever starts an earlier generation by its own path means that one. A shell has only stayed behind.
+        if os.path.realpath(link) == prefix or os.environ.get("_GPURIG_BIN") == prefix + "/bin":
+            sys.executable = link + "/bin/python"
+        try:
+            return write(*arguments, **options)
+        finally:
+            sys.executable = pinned
+
+    kernelspec.write_kernel_spec = write_kernel_spec
+
+
+def _find_datasets_offline(load: Any, config: SiteConfig) -> None:
+    """Without the Hub, `datasets` looks only among what it has loaded before, and not in the Hub's cache."""
+    find = getattr(load, "dataset_module_factory", None)
+    if not find:
+        return
+
+    def dataset_module_factory(path: Any, *arguments: Any, **options: Any) -> Any:
+        link, revision = f"{config['prefix']}/{DATASETS}/{path}", str(options.get("revision") or "main")
+        is_locked = os.path.islink(link) and os.path.isdir(link) and not os.path.exists(path)
+        if not is_locked or not (revision == "main" or os.readlink(link).endswith("--" + revision[:12])):
+            return find(path, *arguments, **options)
+        if not any(getattr(load.config, name, False) for name in ("HF_HUB_OFFLINE", "HF_DATASETS_OFFLINE")):
+            try:
+                return find(path, *arguments, **options)
+            except ConnectionError:
+                return find(link, *arguments, **options)
+        return find(link, *arguments, **options)
+
+    load.dataset_module_factory = dataset_module_factory
+
+
+def _watch_imports(config: SiteConfig) -> None:
+    actions: dict[str, Callable[[Any, SiteConfig], None]] = {}
+    if os.path.isdir(config["site"] + "/ipykernel"):
+        actions["ipykernel.kernelspec"] = _name_the_link_in_kernels
+    if os.path.isdir(f"{config['prefix']}/{DATASETS}"):
+        actions["datasets.load"] = _find_datasets_offline
+    if actions:
+        sys.meta_path.insert(0, _AfterImport(config, actions))
+
+
+def _keep_terminal_encoding() -> None:
+    """UTF-8 mode is on for the sake of the root's name. A terminal still speaks the locale's encoding."""
+    locale = __import__("_locale")
+    encoding = locale.nl_langinfo(locale.CODESET)
+    if encoding not in ("UTF-8", "ANSI_X3.4-1968") and "PYTHONIOENCODING" not in os.environ:
+        for stream in (sys.stdin, sys.stdout, sys.stderr):
+            if stream and stream.isatty():
+                stream.reconfigure(encoding=encoding, errors="backslashreplace")  # type: ignore[union-attr]
+
+
 def start(config: SiteConfig) -> None:
+    # Python may read the .pth files twice.
+    if not _started:
+        _started.append(True)
+        if sys.getfilesystemencoding() != "utf-8":
+            config.update(_native(config))
+        elif "PYTHONUTF8" in config["defaults"] and not config["root"].isascii():
+            _keep_terminal_encoding()
+        _watch_imports(config)
     pin_paths(config["prefix"])
     if os.environ.get("GPURIG_PREFIX") != config["prefix"]:
         _adopt_settings(config)
@@ -232,5 +336,6 @@ def start(config: SiteConfig) -> None:
 
 def serve_shell(config: SiteConfig, pid: str) -> None:
     """What activation needs of this file, which it runs as a script."""
+    config = _native(config)
     leave_trace(config, pid)
     sys.stdout.buffer.write(os.fsencode(jit_folder(config)))

@@ -21,7 +21,7 @@ from ..contract.context import Change, Context
 from ..contract.lock import Lock
 from ..contract.records import GenerationRecord
 from ..contract.results import CheckResult, StackReport, grade
-from ..downloads import datasets, disk_space, models, short_links
+from ..downloads import datasets, disk_space, hub_cache, models, short_links
 from ..extensions import installer
 from ..install import bytecode
 from ..probe import collect
@@ -213,11 +213,13 @@ def _incomplete(context: Context, facts: Facts) -> list[str]:
     return lacking + [f"check {name}" for name in verification.unrecorded(context, facts)]
 
 
-def _make_lasting(context: Context) -> None:
+def _make_lasting(context: Context, change: Change) -> None:
     """Bring the generation and all that it uses onto the disk. Models and checkouts may lie on other disks."""
     if context.check_mode:
         return
     root, lock = context.root, context.lock
+    # Before the switch, since an apply that finds the generation current has nothing to do.
+    change.warnings += hub_cache.publish(context)
     sync_disk(context.prefix, root.cache(), root.src, *(item.place for item in download_items.of(lock, root)))
     wheels = [units.wheel_unit(lock, entry) for entry in lock["python"]]
     manifests.note_synced(root, [*wheels, *map(units.conda_unit, lock["conda"])])
@@ -235,7 +237,7 @@ def switch(context: Context, consent: SwitchPermissions) -> tuple[Change, StackR
     verification.require_passed(results, context.prefix, "the current generation, if there is one, stays in use")
     report.update({"generation": context.prefix.name, "prefix": str(context.prefix)})
     if old and old.prefix == context.prefix:
-        _make_lasting(context)
+        _make_lasting(context, change)
         return change, report
     # What a moved generation has shown at its former place counts for nothing here.
     if old and not consent.allow_unverified and not manifests.moved_from(old.prefix):
@@ -250,7 +252,7 @@ def switch(context: Context, consent: SwitchPermissions) -> tuple[Change, StackR
     if old and consent.repair and (findings.edits or left):
         change.warnings += repair.undo(context.at(old.prefix, old.lock or context.lock), context, findings, left)
     owner = consent.owner if consent.take_over or not old else old.record.get("owner", consent.owner)
-    _make_lasting(context)
+    _make_lasting(context, change)
     Generation(context.prefix).update(owner=owner, switched=timestamp(), previous=old.prefix.name if old else None)
     point_link(context.root.env(stack), context.prefix)
     rollback_holds.after_switch(context.root, stack)

@@ -3,6 +3,7 @@
 # It runs as a program of its own, with no AnsibleModule. pylint: disable=ansible-bad-function
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 import sys
@@ -11,7 +12,6 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ..base.cut_files import is_cut_program
-from ..base.files import sha256_file
 from .compile_main import is_broken
 
 WHOLE = "@whole "
@@ -26,7 +26,8 @@ def _runtime_is_whole(prefix: Path, deep: bool) -> bool:
                 claims[f"{prefix}/{entry['_path']}"].append(entry)
     for path, entries in claims.items():
         is_suspect = deep or os.stat(path).st_size not in [entry.get("size_in_bytes", 0) for entry in entries]
-        if is_suspect and sha256_file(path) not in [entry["sha256_in_prefix"] for entry in entries]:
+        hashes = [entry["sha256_in_prefix"] for entry in entries]
+        if is_suspect and hashlib.sha256(Path(path).read_bytes()).hexdigest() not in hashes:
             return False
     return not (deep and any(is_broken(str(path)) for path in prefix.glob("lib/python3.??/**/*.pyc")))
 

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from shlex import join, quote
 from typing import TYPE_CHECKING
 
-from ...module_utils.base import cut_files, errors, files, own_code, ownership
+from ...module_utils.base import cut_files, own_code
 from ...module_utils.base.error_hints import local_hint
 from ...module_utils.base.errors import GpurigError
 from ...module_utils.base.host_faults import KILLED, KILLED_CODES
@@ -156,7 +156,7 @@ def discard_damaged_tools(session: Session, deep: bool) -> list[str]:
     host, names, tools = session.host, session.tool_names, f"{session.root}/tools"
     given = names, len(host_tools.certificates(session.settings.mirrors)), deep
     call = f"importlib.import_module({own_code.copied_name(tools_main.__name__)!r}).main(*{given!r})\n"
-    program = piped.importer(tools_main, compile_main, cut_files, files, ownership, errors) + call
+    program = piped.importer(tools_main, compile_main, cut_files) + call
     code, output = _shell(host, f"cd {quote(tools)} && {quote(tools)}/{names['python']} -", program.encode())
     if code in KILLED_CODES:
         raise GpurigError(f"cannot check gpurig's tools on {host.name}", KILLED)

@@ -1,11 +1,11 @@
 import os
 
-from ansible_collections.gpurig.lab.plugins.module_utils.activation import activate, sitehook
+from ansible_collections.gpurig.lab.plugins.module_utils.activation import activate
 from ansible_collections.gpurig.lab.plugins.module_utils.base.root_paths import Root
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.context import Context
 
 
-def test_only_a_new_revision_or_new_settings_replace_the_site_hook(tmp_path, monkeypatch):
+def test_only_a_repair_or_new_settings_replace_an_earlier_site_hook(tmp_path, monkeypatch):
     settings = {"mirrors": {}, "proxy": None, "ca_file": None, "env": {}, "tools": {"certificates": os.devnull}}
     lock = {"stack": "a", "plan": {"python": "3.10", "toolchain": None}, "env": {}, "python": []}
     context = Context(Root(tmp_path), settings, {}, tmp_path / "prefix", lock)
@@ -14,8 +14,8 @@ def test_only_a_new_revision_or_new_settings_replace_the_site_hook(tmp_path, mon
         earlier.setattr("inspect.getsource", lambda module: "# From before revisions had numbers.")
         assert hook in activate.converge(context).after
     assert not activate.converge(context)
-    monkeypatch.setattr(sitehook, "REVISION", 2)
+    settings["repair"] = True
     assert list(activate.converge(context).after) == [hook]
-    monkeypatch.undo()
+    assert not activate.converge(context)
     settings["env"]["ADDED"] = "1"
     assert hook in activate.converge(context).after
