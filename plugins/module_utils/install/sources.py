@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 from collections.abc import Collection
 from functools import partial
@@ -103,6 +104,8 @@ def _install(context: Context, entry: LockedSource) -> None:
         cause = f"it did not install a distribution named {entry['package']}"
         raise GpurigError(f"cannot install the source {entry['name']}", cause, "name the source after its package")
     paths = [path for path in dist.files(context.prefix) if (context.prefix / path).is_file()]
+    for path in paths:
+        _free_of_locale(context.prefix / path)
     paths += _write_import_paths(context, entry)
     for path in paths:
         _unshare(context.prefix / path)
@@ -124,7 +127,20 @@ def _write_import_paths(context: Context, entry: LockedSource) -> list[str]:
         texts[f"zzz-gpurig-local-{entry['name']}.pth"] = _REDIRECT
     for name, text in texts.items():
         write_file(context.site / name, text)
+        _free_of_locale(context.site / name)
     return [str((context.site / name).relative_to(context.prefix)) for name in texts]
+
+
+def _free_of_locale(path: Path) -> None:
+    """Spell a source's folder as bytes. As text it is another folder under GBK, or keeps Python from starting."""
+    is_finder = path.name.startswith("__editable__") and path.suffix == ".py"
+    if not (is_finder or path.suffix == ".pth") or (data := path.read_bytes()).isascii():
+        return
+    if is_finder:
+        data = re.sub(rb"'(/[^'\\\n]*)'", lambda found: b"__import__('os').fsdecode(%r)" % found[1], data)
+    else:
+        data = re.sub(rb"(?m)^/.*$", lambda found: b"import os, sys; sys.path.append(os.fsdecode(%r))" % found[0], data)
+    write_file(path, data)
 
 
 def _unshare(path: Path) -> None:
