@@ -119,13 +119,13 @@ def leave_trace(config: SiteConfig, shell: str | None = None) -> None:
         if shell:
             is_long = _text(trace).count("\n") > _LONGEST_TRACE
             lines = {*(living_shells(trace) if is_long else ()), f"{shell} {start_time(shell)}"}
-            with open(trace, "w" if is_long else "a") as stream:
+            with open(trace, "w" if is_long else "a", opener=lambda path, flags: os.open(path, flags, 0o664)) as stream:
                 stream.write("".join(line + "\n" for line in lines))
             return
         try:
             os.utime(trace)
         except FileNotFoundError:
-            os.close(os.open(trace, os.O_WRONLY | os.O_CREAT, 0o666))
+            os.close(os.open(trace, os.O_WRONLY | os.O_CREAT, 0o664))
     except OSError:
         _share_lock(f"{config['prefix']}/.gpurig/lock.json")
 
