@@ -1,6 +1,8 @@
 """One lock through any mirror; dead, lying and dateless mirrors; proxies and passwords."""
 
+import os
 import random
+from functools import partial
 
 import pytest
 
@@ -12,9 +14,9 @@ PASSWORD = "pl4nted-s3cret"
 
 
 @pytest.mark.full
-def test_a_lock_made_through_one_mirror_installs_through_another(tmp_path):
-    """On a bare host, past dead first mirrors, through a proxy, and with a password that must show nowhere."""
-    login = ("lab", PASSWORD)
+def test_a_lock_made_through_one_mirror_installs_through_another(tmp_path, request):
+    """On a bare host, past dead first mirrors, through a proxy, with no umask and a password that must show nowhere."""
+    login = ("lab", f"{PASSWORD}@/#?%{PASSWORD}")
     with (
         Host("node1") as host,
         Relay("pypi") as first,
@@ -29,11 +31,16 @@ def test_a_lock_made_through_one_mirror_installs_through_another(tmp_path):
             "pypi": [dead_url(), first.url],
             "conda": [dead_url(), first_conda.url],
         }
+        host.write(f"{host.home}/.bashrc", "umask 000\n")
+        assert host.run("umask").stdout == "0000\n"
+        lab.save()
+        request.addfinalizer(partial(os.umask, os.umask(0)))
         lab.gpurig("lock")
         assert first.paths("*/six/") and first_conda.paths("*repodata*")
         assert "://" not in lab.locks("mirrored")[0].read_text()
 
-        lab.mirrors.update(pypi=[dead_url(), second.url_with_auth], conda=[dead_url(), second_conda.url_with_auth])
+        as_typed = second.url.replace("://", f"://{':'.join(login)}@")
+        lab.mirrors.update(pypi=[dead_url(), as_typed], conda=[dead_url(), second_conda.url_with_auth])
         lab.mirrors["proxy"] = proxy.url
         lab.variables["gpurig_env"] |= {"UV_HTTP_RETRIES": "0"}
         lab.env["HF_TOKEN"] = f"hf_{PASSWORD}"
@@ -44,6 +51,14 @@ def test_a_lock_made_through_one_mirror_installs_through_another(tmp_path):
         assert PASSWORD not in applied.output
         assert host.run(f"grep -rlF {PASSWORD} /data/lab ~ /tmp", check=False).stdout == ""
         assert lab.mirrors["pypi"][0] in in_stack(host, "mirrored", "pip config get global.index-url").stdout
+
+        lab.mirrors["pypi"] = as_typed
+        lab.gpurig("export", "--output", "out/deep")
+        exported = (tmp_path / "out/deep/requirements.txt").read_text()
+        assert second.url in exported and PASSWORD not in exported
+        assert host.run(f"find {ROOT} ! -type l -perm -o+w").stdout == ""
+        written = [path for top in ("out", ".locks") for path in (tmp_path / top, *(tmp_path / top).rglob("*"))]
+        assert not [path for path in written if path.stat().st_mode & 0o002]
 
 
 def test_wrong_bytes_are_refused_and_the_next_mirror_is_tried(lab, server, index):
