@@ -8,7 +8,6 @@ from typing import NotRequired, Unpack
 from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import InputError
 from ansible_collections.gpurig.lab.plugins.module_utils.base.files import expanded
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.run_results import RunDetails
-from ansible_collections.gpurig.lab.plugins.module_utils.runs.ids import distinct
 from ansible_collections.gpurig.lab.plugins.plugin_utils.runs.choice import Known
 
 from .._ansible.call import Call, Options, StrPath
@@ -16,7 +15,7 @@ from .._fleet.page import require_replaceable
 from .._results import Result
 from .._runs import page
 from .._runs.comparison import Comparison, compare
-from .._runs.lookup import ask, take
+from .._runs.lookup import ask, listed, take
 
 
 class RunsResult(Result):
@@ -59,11 +58,7 @@ def runs(
     if html:
         require_replaceable(expanded(html))
     if not words and not html:
-        result, known = ask(call, {"purpose": "list"})
-        own = {(each["host"], each["id"]) for each in distinct(known.entries)}
-        for name, host in result["hosts"].items():
-            host["runs"] = [each for each in host.get("runs", ()) if (name, each["id"]) in own]
-        return {**result}
+        return {**listed(call)}
     result, known = ask(call, {"purpose": "compare", "ids": words})
     comparison = _compared(result, known, words)
     if html and known.answers:

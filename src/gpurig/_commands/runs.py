@@ -13,13 +13,12 @@ from rich.console import Console
 from rich.text import Text
 
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.runs import RunReport
-from ansible_collections.gpurig.lab.plugins.module_utils.runs.metrics import values_of
 from ansible_collections.gpurig.lab.plugins.plugin_utils.runs.narration import duration
 
 from .. import exit_code
 from .._api import run_results
 from .._runs.comparison import Comparison
-from .._runs.plots import Plot, by_interest, figure, is_alias, metric_names
+from .._runs.plots import Plot, figure, is_alias, last_metrics, metric_names
 from . import display
 from .base import Local, app, asked_password, flag, option, with_host_options
 from .display import printable, table
@@ -37,16 +36,6 @@ def _out(text: str = "") -> None:
 def _short(text: str | None, length: int) -> str | None:
     text = text and printable(text)
     return text if not text or len(text) <= length else f"{text[: length // 3]}...{text[length // 3 + 3 - length :]}"
-
-
-def last_metrics(run: RunReport, most: int = 3) -> str | None:
-    values = values_of(run.get("progress") or {})
-    shown: dict[str, str] = {}
-    for name in by_interest(values):
-        # The framework's own name for the loss says no more.
-        if not any(values[name] == values[each] and each in name for each in shown):
-            shown[name] = f"{name} {figure(values[name])}"
-    return printable(", ".join(list(shown.values())[:most])) or None
 
 
 def _row(host: str, run: RunReport) -> list[object]:

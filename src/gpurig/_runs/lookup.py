@@ -30,6 +30,15 @@ def ask(call: Call, request: ResultsRequest) -> tuple[Result, Known]:
     return result, Known(take(result, "entries"), list(result["hosts"]))
 
 
+def listed(call: Call) -> Result:
+    """Each run once, though hosts may share a root."""
+    result, known = ask(call, {"purpose": "list"})
+    own = {(each["host"], each["id"]) for each in ids.distinct(known.entries)}
+    for name, host in result["hosts"].items():
+        host["runs"] = [each for each in host.get("runs", ()) if (name, each["id"]) in own]
+    return result
+
+
 def narrowed(call: Call) -> Call:
     """The call with the run's whole id, for its host alone."""
     word, state = str(call.variables.get("gpurig_run_id", "")), call.variables.get("gpurig_run_state")

@@ -7,7 +7,10 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from ansible_collections.gpurig.lab.plugins.module_utils.base.terminal import printable
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.run_results import Point, Value
+from ansible_collections.gpurig.lab.plugins.module_utils.contract.runs import RunReport
+from ansible_collections.gpurig.lab.plugins.module_utils.runs.metrics import values_of
 
 from .comparison import ComparedRun
 
@@ -33,6 +36,16 @@ def by_interest(names: Iterable[str]) -> list[str]:
         return next((rank for rank, kind in enumerate(_RANKS) if re.fullmatch(kind, name, re.I | re.S)), len(_RANKS))
 
     return sorted(dict.fromkeys(names), key=rank)
+
+
+def last_metrics(run: RunReport, most: int = 3) -> str | None:
+    values = values_of(run.get("progress") or {})
+    shown: dict[str, str] = {}
+    for name in by_interest(values):
+        # The framework's own name for the loss says no more.
+        if not any(values[name] == values[each] and each in name for each in shown):
+            shown[name] = f"{name} {figure(values[name])}"
+    return printable(", ".join(list(shown.values())[:most])) or None
 
 
 def metric_names(runs: Sequence[ComparedRun]) -> list[str]:
