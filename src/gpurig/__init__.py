@@ -23,6 +23,7 @@ from ._api.run_results import pull, runs
 from ._api.status import status
 from ._nightly.api import nightly_install, nightly_remove, nightly_run, nightly_status, report
 from ._results import HostResult, Result, StackResult, exit_code
+from ._runs.endings import nightly_runs
 
 __all__ = [
     "CheckResult",
@@ -49,6 +50,7 @@ __all__ = [
     "nightly_install",
     "nightly_remove",
     "nightly_run",
+    "nightly_runs",
     "nightly_status",
     "plan",
     "probe",

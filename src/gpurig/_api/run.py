@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Unpack
 
 from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import InputError
@@ -15,6 +16,7 @@ from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.load import is_ba
 
 from .._ansible.call import Call, Options, StrPath, names_hosts
 from .._results import Result
+from .._runs import endings
 from .._runs.lookup import narrowed
 
 Cards = str | Sequence[int | str] | None
@@ -43,7 +45,8 @@ def _carry_out(call: Call, asked: RunArguments, sweep: Sweep, check: bool, **mor
     # 0 is a value, and False is every flag's default.
     wanted = {key: value for key, value in given.items() if value or type(value) is int}
     call.variables |= {f"gpurig_run_{key}": value for key, value in wanted.items()}
-    result = narrowed(call).run("run", *(["--check"] if check else []))
+    start = partial(narrowed(call).run, "run", *(["--check"] if check else []))
+    result = endings.announced(start) if more["notify"] and not check else start()
     hosts = result["hosts"]
     # The chosen host has a note on each that was passed over.
     notes = [note for host in hosts.values() for note in host.get("notes", ())]
@@ -63,6 +66,7 @@ def run(
     share: bool = False,
     sweep: Sweep = (),
     silence: int | str | None = None,
+    notify: bool = False,
     wait: bool = False,
     output: bool = False,
     check: bool = False,
@@ -80,9 +84,9 @@ def run(
         raise InputError("--list, --follow, --stop and --resume exclude each other", hint="give one of them")
     if (name and state != "started") or ((arguments or gpus) and state not in ("started", "resumed")):
         raise InputError("a run's name, arguments and cards are for starting it", hint="leave them out")
-    is_placed = queue or share or (cards, label, silence) != (None, None, None)
+    is_placed = queue or share or notify or (cards, label, silence) != (None, None, None)
     if (sweep and state != "started") or (is_placed and state not in ("started", "resumed")):
-        what = "--sweep is for a new run, and --cards, --label, --queue, --share and --silence also for a resumed one"
+        what = "--sweep is for a new run; --cards, --label, --notify, --queue, --share and --silence also for a resume"
         raise InputError(what, hint="leave it out")
     asked: RunArguments = {"cards": cards, "label": label, "queue": queue, "share": share, "silence": _seconds(silence)}
     asked.update(_words(arguments, gpus))
@@ -90,7 +94,7 @@ def run(
     is_local = local or (options.get("root") is not None and state != "started")
     call = Call.of(stack, options, is_local, run=name, run_state=state, run_id=run_id)
     asked.update({"stack": call.stack_name if stack else None, "output": output})
-    result = _carry_out(call, asked, sweep, check, wait=wait or output)
+    result = _carry_out(call, asked, sweep, check, wait=wait or output, notify=notify)
     hosts = result["hosts"].values()
     if run_id and all(host["status"] == "ok" and not host.get("runs") and "command" not in host for host in hosts):
         what = "no run has been started" if follow == "last" else f"there is no run {run_id}"
@@ -117,6 +121,7 @@ def submit(
     share: bool = False,
     sweep: Sweep = (),
     silence: int | str | None = None,
+    notify: bool = False,
     wait: bool = False,
     output: bool = False,
     check: bool = False,
@@ -135,4 +140,4 @@ def submit(
     else:
         call = Call.of(stack, options, local or options.get("root") is not None)
         asked["stack"] = call.stack_name if stack else None
-    return _carry_out(call, asked, sweep, check, code=str(folder), wait=wait or output, output=output)
+    return _carry_out(call, asked, sweep, check, code=str(folder), wait=wait or output, output=output, notify=notify)

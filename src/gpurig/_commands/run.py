@@ -26,6 +26,7 @@ _Queue = Annotated[bool, flag("--queue", "Wait for cards on one host, also with 
 _Share = Annotated[bool, flag("--share", "Use busy cards if too few are idle.")]
 _Sweep = Annotated[list[str] | None, option("--sweep", "KEY=A,B", "One run for each combination. Repeat it for more.")]
 _Silence = Annotated[str | None, option("--silence", "SECONDS", "End it if it is quiet this long; off for a server.")]
+_Notify = Annotated[bool, flag("--notify", "Announce its end through the nightly check's addresses.")]
 _Wait = Annotated[bool, flag("--wait", "Follow it to its end. Ctrl-C leaves it running.", "-w")]
 _Output = Annotated[bool, flag("--output", "Follow it, with its own output.")]
 _Check = Annotated[bool, flag("--check", "Check everything and print the command, but start nothing.", "-C")]
@@ -90,6 +91,7 @@ def run(
     share: _Share = False,
     sweep: _Sweep = None,
     silence: _Silence = None,
+    notify: _Notify = False,
     wait: _Wait = False,
     output: _Output = False,
     check: _Check = False,
@@ -103,7 +105,7 @@ def run(
     """Start a stack's training run, detached. Arguments after `--` go to its framework."""
     if stack and not name and not _names_a_stack(stack):
         stack, name = None, stack
-    options.update(list_runs=list_runs, follow=follow, stop=stop, resume=resume, local=local)
+    options.update(list_runs=list_runs, follow=follow, stop=stop, resume=resume, local=local, notify=notify)
     options.update(gpus=gpus, cards=cards, label=label, queue=queue, share=share, sweep=sweep or (), silence=silence)
     return _run.run(stack, name, argument or (), wait=wait, output=output, check=check, **options)
 
@@ -130,6 +132,7 @@ def submit(
     share: _Share = False,
     sweep: _Sweep = None,
     silence: _Silence = None,
+    notify: _Notify = False,
     wait: _Wait = False,
     output: _Output = False,
     check: _Check = False,
@@ -138,4 +141,5 @@ def submit(
 ) -> Result:
     """Start the command after `--` on a host with room, detached, in a snapshot of your code."""
     options.update(gpus=gpus, cards=cards, label=label, queue=queue, share=share, sweep=sweep or (), silence=silence)
-    return _run.submit(stack, argument or (), code=code, wait=wait, output=output, check=check, local=local, **options)
+    options.update(code=code, notify=notify)
+    return _run.submit(stack, argument or (), wait=wait, output=output, check=check, local=local, **options)

@@ -109,7 +109,8 @@ def nightly_remove(*, name: str = DEFAULT_NAME, state: StrPath | None = None) ->
     """Remove the cron entry, and the files that may hold secrets. The history stays."""
     home = NightlyFolder.of(name, state)
     removed = crontab.replace(name, None)
-    for path in (home.job_file, home.urls, home.outbox):
+    crontab.replace(crontab.for_runs(name), None)
+    for path in (home.job_file, home.urls, home.outbox, home.endings):
         path.unlink(missing_ok=True)
     return {"name": name, "removed": removed, "state": str(home.path)}
 

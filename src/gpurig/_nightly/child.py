@@ -9,12 +9,15 @@ from typing import Any
 
 from .. import GpurigError, InputError
 from .._api.drift import drift
+from .._runs import endings
 from . import chat
 
 
 def _answer(step: str, arguments: dict[str, Any]) -> Any:
     if step == "notify":
         return chat.deliver(**arguments)
+    if step == "runs":
+        return endings.asked_for(**arguments)
     return drift(**arguments, progress=lambda host, line: print(f"{host}: {line}", flush=True))
 
 

@@ -26,15 +26,28 @@ def _mark(name: str) -> str:
 def entry(home: NightlyFolder, at: str) -> str:
     if not (time := re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)", at)):
         raise InputError(f"{at!r:.40} is not a time of day", hint="write it like 03:17")
+    return f"{int(time[2])} {int(time[1])} * * * {_command(home, 'run', home.log, home.name)}"
+
+
+def for_runs(name: str) -> str:
+    """The name of a check's second entry, which looks for runs that have ended."""
+    return f"{name} runs"
+
+
+def runs_entry(home: NightlyFolder, minutes: int) -> str:
+    return f"*/{minutes} * * * * {_command(home, 'runs', home.runs_log, for_runs(home.name))}"
+
+
+def _command(home: NightlyFolder, verb: str, log: Path, name: str) -> str:
     python, state = shlex.quote(sys.executable), shlex.quote(str(home.path.parent))
-    command = f"{python} -P -m gpurig nightly run --name {home.name} --state {state}"
-    command += f" >{shlex.quote(str(home.log))} 2>&1{_mark(home.name)}"
+    command = f"{python} -P -m gpurig nightly {verb} --name {home.name} --state {state}"
+    command += f" >{shlex.quote(str(log))} 2>&1{_mark(name)}"
     # cron turns a bare % into a line break, even in quotes. Its kinds disagree about backslashes.
     escaped = command.replace("%", r"\%")
     if "\\" in command or not command.isprintable() or len(os.fsencode(escaped)) > _MAX_COMMAND:
         cause = f"{home.path} or {sys.executable} is too long, or holds a backslash or a line break"
         raise InputError("cannot write a cron entry", cause, "choose a plainer folder with --state")
-    return f"{int(time[2])} {int(time[1])} * * * {escaped}"
+    return escaped
 
 
 def _crontab(argument: str, data: bytes = b"") -> subprocess.CompletedProcess[bytes]:

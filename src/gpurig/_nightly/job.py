@@ -59,6 +59,8 @@ class NightlyFolder:
         self.urls = path / "notify.txt"
         self.outbox = path / "outbox.json"
         self.log = path / "last-run.log"
+        self.endings = path / "runs.json"
+        self.runs_log = path / "last-runs.log"
         self.page = path / "fleet.html"
 
     @classmethod

@@ -49,7 +49,7 @@ def call(
     """The arguments go through a private file, since they hold secrets."""
     with scratch(home.path / "tmp", step) as work:
         write_file(work / "request", json.dumps({"step": step, "arguments": arguments}), 0o600)
-        folder = Path(job.folder) if job and step == "drift" else work
+        folder = Path(job.folder) if job and step != "notify" else work
         if not folder.is_dir():
             raise GpurigError(f"the folder {folder} is gone", hint="run `gpurig nightly install` in its new place")
         argv = [sys.executable, "-P", "-m", f"{__package__}.child", str(work)]
