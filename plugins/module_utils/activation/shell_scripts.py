@@ -84,7 +84,8 @@ def hook(config: sitehook.SiteConfig) -> str:
     prefix = config["prefix"]
     lines = [_HEADER + _deactivate_line(prefix), _SETTER]
     lines.append('_gpurig_set HF_TOKEN_PATH "${HF_TOKEN_PATH:-${HF_HOME:-${HOME:-}/.cache/huggingface}/token}"')
-    ask = f'{quote(prefix + "/bin/python")} -I -S {quote(config["site"] + "/" + SITE_MODULE)} "$$" 2>/dev/null'
+    flags = "-I -S -X utf8" if "PYTHONUTF8" in config["defaults"] and not prefix.isascii() else "-I -S"
+    ask = f'{quote(prefix + "/bin/python")} {flags} {quote(config["site"] + "/" + SITE_MODULE)} "$$" 2>/dev/null'
     lines.append(f'_gpurig_jit=$({ask}) || _gpurig_jit={quote(config["jit"])}/"$(uname -n)"')
     lines += [f'_gpurig_set {name} "$_gpurig_jit/{folder}"' for name, folder in config["per_host"].items()]
     lines += [f"_gpurig_set {name}" for name in config["unset"]]

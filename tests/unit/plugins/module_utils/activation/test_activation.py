@@ -19,3 +19,17 @@ def test_only_a_repair_or_new_settings_replace_an_earlier_site_hook(tmp_path, mo
     assert not activate.converge(context)
     settings["env"]["ADDED"] = "1"
     assert hook in activate.converge(context).after
+
+
+def test_an_earlier_generation_in_a_chinese_root_keeps_all_its_files(tmp_path, monkeypatch):
+    settings = {"mirrors": {}, "proxy": None, "ca_file": None, "env": {}, "tools": {"certificates": os.devnull}}
+    lock = {"stack": "a", "plan": {"python": "3.10", "toolchain": None}, "env": {}, "python": []}
+    context = Context(Root(tmp_path / "环境"), settings, {}, tmp_path / "环境/prefix", lock)
+    with monkeypatch.context() as earlier:
+        earlier.setattr(activate.sitehook, "REVISION", 1)
+        earlier.setattr("inspect.getsource", lambda module: "REVISION = 1")
+        activate.converge(context)
+    assert not activate.converge(context) and not (context.prefix / "pip.conf").read_bytes().isascii()
+    settings["repair"] = True
+    assert activate.converge(context) and (context.prefix / "pip.conf").read_bytes().isascii()
+    assert activate.activated(context, {"PATH": os.defpath})["PYTHONUTF8"] == "1"
