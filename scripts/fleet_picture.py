@@ -17,6 +17,7 @@ from gpurig._fleet import page, summary
 from gpurig._nightly import history
 
 NOW = datetime.datetime.fromisoformat("2026-06-11T08:40:00+08:00")
+_LIMITS = ("quota_free_bytes", "quota_free_inodes", "free_inodes")
 _QUIET = "--disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
 
 
@@ -24,6 +25,41 @@ _QUIET = "--disable-quic --no-first-run --disable-background-networking --disabl
 def chromium() -> Iterator[Browser]:
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_QUIET.split())
+
+
+def activity(
+    cards: tuple[int, str, str],
+    stacks: Mapping[str, Any],
+    disk: Mapping[str, Any],
+    users: Sequence[tuple[str, str | None, str]],
+) -> dict[str, Any]:
+    """As `gpurig status --json` gives a host. The first cards get one of `users` each: a name, a run and a command."""
+    gpus, runs, now = [], dict[str, Any](), NOW.timestamp()
+    total = 81920 if "80GB" in cards[1] else 24576
+    for index in range(cards[0]):
+        card = {"index": index, "name": cards[1], "error": None, "memory_total_mib": total, "memory_used_mib": 1}
+        card |= {"utilization": 0, "state": "free", "reason": None, "allowed": True, "holders": []}
+        for user, run, command in users[index : index + 1]:
+            used = 22100 - 150 * index if run else 6300
+            holder = {"pid": 48210 + index, "user": user, "command": command, "run": run, "memory_mib": used}
+            card |= {"memory_used_mib": used, "utilization": 97 - index if run else 0, "state": "busy"}
+            card["holders"] = [holder]
+            if run:
+                progress = {"step": 41, "total": 120, "loss": None, "reward": 0.62, "seconds_left": 21400}
+                record = {"id": run, "state": "running", "started": now - 11300, "ended": None, "label": None}
+                runs.setdefault(run, {**record, "progress": progress, "gpus": []})["gpus"].append({"index": index})
+        gpus.append(card)
+    machine = {"seen_at": now, "gpu_status": "ok", "gpu_error": None, "driver": cards[2], "cpus": 64}
+    return {
+        **machine,
+        "load": 2.3 * len(users),
+        "root": "/data/lab/gpurig",
+        "gpus": gpus,
+        "stacks": {name: {**entry, "listed": True} for name, entry in stacks.items()},
+        "runs": list(runs.values()),
+        "builds": [],
+        "disks": [disk],
+    }
 
 
 def host(
@@ -34,6 +70,7 @@ def host(
     full: int = 50,
     generation: str = "0003-5be1",
     busy: str | None = None,
+    users: Sequence[tuple[str, str | None, str]] = (),
 ) -> dict[str, Any]:
     """As `gpurig drift --json` gives one, with only the facts that the page reads."""
     size = 7 << 40
@@ -45,6 +82,7 @@ def host(
         for name, found in stacks.items()
     }
     about = {"status": "ok", "error": None, "groups": [group], "ephemeral": False, "busy": busy}
+    about["activity"] = activity(cards, entries, {**disk, **dict.fromkeys(_LIMITS)}, users)
     return {**about, "facts": facts, "drift": list(own), "stacks": entries}
 
 
@@ -63,8 +101,10 @@ def _night(back: int) -> dict[str, Any]:
     both: dict[str, list[Any]] = {"easyr1": [], "verl-vllm": []}
     p40: dict[str, Any] = {"group": "p40", "cards": (4, "Tesla P40", "535.161.08"), "full": 37}
     rented: dict[str, Any] = {"group": "autodl", "cards": (2, "NVIDIA A800-SXM4-80GB", "580.65.06"), "full": 22}
+    training = ("lab", "easyr1-geo3k-20260611-000912", "ray::WorkerDict.actor_rollout_update_actor")
+    users = [*[training] * 4, ("lab2", None, "python serve.py --port 8000 --api-key ****")]
     return {
-        "node1": host(both, full=58, generation="0003-5be1" if back else "0004-91c7"),
+        "node1": host(both, full=58, generation="0003-5be1" if back else "0004-91c7", users=users),
         "node2": host({**both, "easyr1": [added] * (0 < back < 4 or back in (17, 18))}, full=71),
         "node3": host({**both, "easyr1": [damaged] * (back == 0)}, full=64),
         "node4": host(both, [disk] * (back < 6), full=94),
@@ -90,7 +130,7 @@ def main() -> None:
         tab = browser.new_page(viewport={"width": 1280, "height": 800})
         tab.clock.set_fixed_time(NOW)
         tab.goto(path.as_uri())
-        height = tab.evaluate("document.querySelector('#findings').offsetTop") - 4
+        height = tab.evaluate("document.querySelectorAll('.machine')[2].offsetTop") - 4
         clip: Any = {"x": 0, "y": 0, "width": 1280, "height": height}
         tab.screenshot(path=Path(__file__).parents[1] / "docs/images/fleet.png", clip=clip, full_page=True)
 

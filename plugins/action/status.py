@@ -5,14 +5,18 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from ansible.errors import AnsibleConnectionFailure
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
 
 from ..module_utils.base.errors import GpurigError, InputError
 from ..module_utils.base.jobs import wait_until
+from ..module_utils.base.terminal import plain_text
 from ..plugin_utils.ansible_glue.action import Action
-from ..plugin_utils.session.status import Look
+from ..plugin_utils.session.status import Look, warm_up
 from ..plugin_utils.transport import deadline
 from ..plugin_utils.transport.feed import Feed
+
+# The playbook's own process imports an action before it forks a worker for each host.
+warm_up()
 
 
 class ActionModule(Action):
@@ -23,15 +27,20 @@ class ActionModule(Action):
     }
 
     def perform(self) -> dict[str, Any]:
+        result: dict[str, Any] = {"failed": True, "msg": f"the command ended before {self.host.name} had answered"}
         if not self.arguments["feed"]:
-            return self._look(None) or {}
+            return self._look(None) or result
         feed, interval = Feed(Path(self.arguments["feed"])), self.arguments["interval"]
-        result: dict[str, Any] = {"changed": False}
-        while feed.is_open and (fresh := self._look(feed)):
-            feed.post(self.host.name, result := fresh)
-            if interval is None:
-                break
-            wait_until(lambda: not feed.is_open, interval)
+        try:
+            while feed.is_open and (fresh := self._look(feed)):
+                feed.post(self.host.name, result := fresh)
+                if interval is None:
+                    break
+                wait_until(lambda: not feed.is_open, interval)
+        finally:
+            # An error, such as a wrong variable, would otherwise not be seen while the other hosts are watched.
+            if interval is not None:
+                feed.close()
         return result
 
     def _look(self, feed: Feed | None) -> dict[str, Any] | None:
@@ -48,11 +57,11 @@ class ActionModule(Action):
             late = GpurigError(f"{silent} did not answer within {seconds:g} s", hint="--timeout waits longer")
             ending = {"failed": True, "msg": str(late)}
         except AnsibleConnectionFailure as error:
-            ending = {"unreachable": True, "msg": str(error)}
-        except GpurigError as error:
+            ending = {"unreachable": True, "msg": plain_text(str(error))}
+        except (GpurigError, AnsibleError) as error:
             if isinstance(error, InputError) and not look:
                 raise
-            ending = {"failed": True, "msg": str(error)}
+            ending = {"failed": True, "msg": plain_text(str(error))}
         groups = [each for each in self.variable("group_names") if each != "ungrouped"]
         report = {"groups": groups, "ephemeral": self.project.settings.ephemeral}
         report.update({**look.status, "notes": look.notes} if look else {})

@@ -72,6 +72,8 @@ def test_it_shows_the_fleet_in_words_and_knows_its_own_age(show):
 def test_names_that_hold_html_stay_text(show):
     found = finding("package_added", MARKUP, MARKUP, MARKUP, f"`{MARKUP}` {MARKUP}")
     odd = host({MARKUP: [found]}, group=MARKUP, cards=(1, MARKUP, MARKUP), generation=MARKUP, busy=MARKUP)
+    odd["activity"] = host({MARKUP: []}, cards=(1, MARKUP, MARKUP), users=[(MARKUP, MARKUP, MARKUP)])["activity"]
+    odd["activity"]["runs"][0]["label"] = MARKUP + "\n\x1b"
     odd["facts"]["disks"][0]["mount"] = MARKUP + "\udcff"
     report = report_of({MARKUP: host({MARKUP: []})}, {MARKUP: odd, "lost": {**absent(), "error": MARKUP}})
     tab = show({**report, "error": MARKUP})
@@ -79,6 +81,31 @@ def test_names_that_hold_html_stay_text(show):
     assert tab.locator(".host th a").all_inner_texts().count(MARKUP) == 1
     assert tab.inner_text("thead .stack") == tab.inner_text("#host-0 code") == MARKUP
     assert MARKUP in tab.inner_text("#changes")
+    assert tab.inner_text(".holders strong") == tab.get_attribute(".holders code", "title") == MARKUP
+    assert f"label {MARKUP}\\n\\x1b" in tab.inner_text("#activity")
+
+
+def test_it_shows_who_is_on_the_cards_and_opens_a_night_that_has_no_word_of_that(show):
+    report = sample_report()
+    cards = [
+        " ".join(each.split()) for each in show(report).locator(".machine:has-text('node1') .card").all_inner_texts()
+    ]
+    assert cards[4].endswith("busy lab2 process 48214, 6.2 GiB python serve.py --port 8000 --api-key ****")
+    assert "lab run easyr1-geo3k" in cards[0] and cards[5] == "5 RTX 3090 0.0 of 24 GiB 0% free"
+    for each in report["hosts"].values():
+        each.pop("activity", None)
+    tab = show(report)
+    assert tab.locator("#activity").count() == 0 and "free." not in tab.inner_text("#age")
+
+
+def test_the_page_of_status_calls_no_host_clean(tab, tmp_path):
+    seen = {"status": "ok", "error": None, **host({"easyr1": []})["activity"]}
+    page.write_status({"hosts": {"node1": seen, "lost": absent()}}, path := tmp_path / "now.html")
+    tab.clock.set_fixed_time(datetime.datetime.now())
+    tab.goto(path.as_uri())
+    text = tab.inner_text("body")
+    assert "2 hosts, 8 GPUs seen, 8 free" in text and "No route to host" in text and "generation 0003-5be1" in text
+    assert "clean" not in text and "STALE" not in text
 
 
 def test_a_hundred_hosts_fit_a_phone(show):

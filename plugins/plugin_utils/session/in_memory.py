@@ -6,6 +6,7 @@ import contextlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from shlex import quote
 from types import ModuleType
 from typing import Any, cast
@@ -22,6 +23,7 @@ from .session import Session
 
 _LOOK: Module[DriftRequest, DriftLook] = Module("drift")
 _MARK = "@gpurig-result@"
+_importer = cache(piped.importer)
 _START = """
 import gc, importlib, json, sys, types
 gc.set_threshold(200_000)
@@ -54,7 +56,7 @@ def run(
     # The compiled copy is several times as fast, where an apply has left a whole one.
     for folders in ([HostCode(host, python).module_utils], []):
         given = json.dumps([folders, names, params, _MARK])
-        text = f"{'' if folders else piped.importer()}\nGIVEN = {given!r}\n{REQUIRE_WHOLE}{_START}{program}"
+        text = f"{'' if folders else _importer()}\nGIVEN = {given!r}\n{REQUIRE_WHOLE}{_START}{program}"
         output = host.shell(f"{quote(python)} -", text.encode())[1]
         with contextlib.suppress(ValueError, TypeError):
             return dict(json.JSONDecoder().raw_decode(output.rpartition(_MARK)[2])[0])

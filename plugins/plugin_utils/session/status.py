@@ -20,19 +20,27 @@ from ...module_utils.contract.status import CardStatus, HostStatus, RootContents
 from ...module_utils.probe import card_processes
 from ...module_utils.probe.card_processes import CardHolder
 from ...module_utils.probe.facts import Facts, Gpu
-from ...module_utils.probe.output import Output
+from ...module_utils.probe.output import MARK, Output
 from ...module_utils.probe.parse import parse
 from ...module_utils.probe.script import script
 from ...module_utils.runs.holders import with_runs
 from ..inventory import host_hardware
 from ..inventory.project import Project
 from ..lock.host_tools import RUNTIME
-from ..transport.remote import Shell
+from ..transport.code_cache import HostCode
+from ..transport.remote import Shell, ThisMachine
 from . import in_memory
 
-# The compilers are slow to ask, and are not shown.
-_FUNCTIONS = card_processes.FUNCTIONS + "compilers() { :; }\n"
+# The compilers and the cgroup's limits are slow to ask, and are not shown.
+_LESS = 'compilers() { :; }; limits() { say processors "$(getconf _NPROCESSORS_ONLN)"; }\n'
+_FUNCTIONS = card_processes.FUNCTIONS + _LESS
 _READ = "end(**modules[0].read(params['root']))\n"
+
+
+def warm_up() -> None:
+    """Reads gpurig's code and compiles the parser's patterns, which each worker would otherwise do for itself."""
+    parse(f"{MARK} finished yes")
+    __ = HostCode(ThisMachine(), RUNTIME).folder
 
 
 def _listed(project: Project) -> list[str] | None:

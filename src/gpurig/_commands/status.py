@@ -21,7 +21,12 @@ from . import display
 from .base import Local, app, asked_password, flag, option, with_host_options
 
 _STYLES = {"free": "green", "busy": "yellow", "faulty": "red", "unknown": "yellow"}
-_LONGEST_COMMAND = 400
+_LONGEST_COMMAND = 160
+_SLOW_SECONDS = 8
+
+
+def _shortened(command: str) -> str:
+    return command if len(command) <= _LONGEST_COMMAND else f"{command[:_LONGEST_COMMAND]} ..."
 
 
 def _cards(cards: list[activity.Card]) -> Iterator[Text]:
@@ -29,7 +34,7 @@ def _cards(cards: list[activity.Card]) -> Iterator[Text]:
     for card in cards:
         start = f"  GPU {card.index:<2} {card.name:<{names}}  {card.memory:>{memory}} {card.load:>4}  "
         told = [
-            Text.assemble((each.who, "bold"), f"  {each.what}  ", (each.command[:_LONGEST_COMMAND], "dim"))
+            Text.assemble((each.who, "bold"), f"  {each.what}  ", (_shortened(each.command), "dim"))
             for each in card.holders
         ]
         first, *more = [*told, *([Text(card.remark)] if card.remark else [])] or [Text()]
@@ -65,9 +70,9 @@ def _lines(name: str, host: HostResult, is_brief: bool = False) -> list[Text]:
 class _Board:
     """The hosts as they answer. Another thread updates it."""
 
-    def __init__(self, watch: bool, as_json: bool) -> None:
+    def __init__(self, watch: bool, interval: float, as_json: bool) -> None:
         self.console = Console(markup=False, highlight=False, emoji=False)
-        self._watch, self._as_json = watch, as_json
+        self._watch, self._interval, self._as_json = watch, interval, as_json
         self._asked: list[str] = []
         self._hosts: dict[str, HostResult] = {}
         self._is_live = self.console.is_terminal and not as_json
@@ -79,15 +84,17 @@ class _Board:
         return sorted(self._hosts.items(), key=lambda each: activity.naturally(each[0]))
 
     def _frame(self) -> RenderableType:
+        now, hosts = time.time(), self._sorted()
         silent = sorted(set(self._asked) - set(self._hosts), key=activity.naturally)
-        foot = [f"waiting for {', '.join(map(printable, silent))}"] if silent else []
-        foot += [f"{time.strftime('%H:%M:%S')}; Ctrl-C ends it"] if self._watch else []
-        for is_brief in (False, True):
-            lines = [line for name, host in self._sorted() for line in _lines(name, host, is_brief)]
-            if len(lines) + len(foot) <= self.console.height:
-                break
-        foot += ["-l HOST shows more"] if is_brief and self._watch else []
-        return Group(*(_cut(line) for line in (*lines, Text("; ".join(foot), "dim"))))
+        old = [name for name, host in hosts if now - host.get("seen_at", now) > self._interval + _SLOW_SECONDS]
+        head = [time.strftime("%H:%M:%S"), "Ctrl-C ends it"] if self._watch else []
+        head += [f"waiting for {', '.join(silent)}"] if silent else []
+        head += [f"out of date: {', '.join(old)}"] if old and self._watch else []
+        lines = [line for name, host in hosts for line in _lines(name, host)]
+        if len(lines) >= self.console.height:
+            lines = [line for name, host in hosts for line in _lines(name, host, is_brief=True)]
+            head += ["-l HOST shows more"] if self._watch else []
+        return Group(*map(_cut, (Text(printable("; ".join(head)), "dim"), *lines)))
 
     def _print(self, hosts: list[tuple[str, HostResult]]) -> None:
         for line in (line for name, host in hosts for line in _lines(name, host)):
@@ -132,7 +139,7 @@ def status(
     **options: Any,
 ) -> None:
     """Show each host's cards and who is on them, and its stacks, runs, builds and disks."""
-    board = _Board(watch, options.pop("as_json"))
+    board = _Board(watch, interval, options.pop("as_json"))
     options.update(password=asked_password(options.pop("ask_pass")), progress=board.progress, local=local)
     with board.showing():
         result = _status.status(

@@ -9,8 +9,9 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import GpurigError, InputError
 from ansible_collections.gpurig.lab.plugins.module_utils.base.files import human_size, write_file
@@ -20,6 +21,9 @@ from ansible_collections.gpurig.lab.plugins.plugin_utils.inventory.host_hardware
 from .._nightly import history
 from .._results import HostResult, Result
 from . import activity, summary
+
+if TYPE_CHECKING:
+    import jinja2
 
 _HERE = Path(__file__).parent
 _GENERATOR = b'<meta name="generator" content="gpurig">'
@@ -91,7 +95,8 @@ def _quoted_code(text: str) -> list[tuple[bool, str]]:
     return [(bool(index % 2), part) for index, part in enumerate(parts)] if len(parts) % 2 else [(False, text)]
 
 
-def _render(template: str, hosts: Mapping[str, HostResult], **values: object) -> str:
+@cache
+def _templates() -> jinja2.Environment:
     import jinja2
 
     templates = jinja2.Environment(
@@ -102,12 +107,17 @@ def _render(template: str, hosts: Mapping[str, HostResult], **values: object) ->
         lstrip_blocks=True,
     )
     templates.filters.update(when=_when, ago=summary.ago, line=history.line, quoted_code=_quoted_code)
+    return templates
+
+
+def _render(template: str, hosts: Mapping[str, HostResult], **values: object) -> str:
     script = (_HERE / "page.js").read_text(encoding="utf-8")
     # A drift check tells of a host that it has not seen in its own place.
     names = [
         name for name in sorted(hosts, key=activity.naturally) if not values["report"] or "activity" in hosts[name]
     ]
-    return templates.get_template(template).render(
+    page = _templates().get_template(template)
+    return page.render(
         machines=[
             {"name": name, "activity": activity.of_host(hosts[name]), "problem": activity.problem(hosts[name])}
             for name in names

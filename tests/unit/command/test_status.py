@@ -1,6 +1,7 @@
 """`gpurig status` on this machine, with a stand-in nvidia-smi and a root that was made by hand."""
 
 import getpass
+import io
 import json
 import os
 import signal
@@ -10,6 +11,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from rich.console import Console
 
 from ansible_collections.gpurig.lab.plugins.module_utils.checks import gpu_leases
 from ansible_collections.gpurig.lab.plugins.module_utils.runs import control
@@ -19,7 +21,8 @@ from ansible_collections.gpurig.lab.plugins.plugin_utils.lock.host_tools import 
 from ansible_collections.gpurig.lab.plugins.plugin_utils.session.status import Look
 from ansible_collections.gpurig.lab.plugins.plugin_utils.transport.remote import ThisMachine
 from gpurig import GpurigError
-from gpurig._commands.status import _lines
+from gpurig._commands.status import _Board, _lines
+from scripts.fleet_picture import absent, host
 from tests.support.extensions import until
 from tests.support.lab import BIN, environment, snapshot
 from tests.support.runs import Cards, Rig
@@ -131,3 +134,20 @@ def test_watch_follows_the_cards_until_ctrl_c(cards, tmp_path):
         watching.communicate(timeout=60)
     assert watching.returncode == 0 and "3 free" in page.read_text() and not (tmp_path / "none").exists()
     until(lambda: children and not any(Path("/proc", pid, "exe").exists() for pid in children), 60)
+
+
+def test_a_small_screen_gets_a_line_for_each_host():
+    busy = host({}, users=[("lab", "r1", "python a.py")] * 2 + [("bob", None, "x")])["activity"]
+    hosts = {f"node{number}": {"status": "ok", "error": None, **busy} for number in (10, 2)}
+    board = _Board(True, 3, False)
+    board.console = Console(file=io.StringIO(), width=100, height=12)
+    board.progress("late", "")
+    board._hosts = hosts | {"dead": absent()}
+    board.console.print(board._frame())
+    head, *lines = board.console.file.getvalue().splitlines()
+    assert "waiting for late; out of date: node2, node10; -l HOST shows more" in head
+    assert lines == [
+        "dead  cannot reach it cause: No route to host",
+        "node2  lab 0,1; bob 2; free 3,4,5,6,7",
+        "node10  lab 0,1; bob 2; free 3,4,5,6,7",
+    ]
