@@ -82,8 +82,8 @@ def host(
         for name, found in stacks.items()
     }
     about = {"status": "ok", "error": None, "groups": [group], "ephemeral": False, "busy": busy}
-    about["activity"] = activity(cards, entries, {**disk, **dict.fromkeys(_LIMITS)}, users)
-    return {**about, "facts": facts, "drift": list(own), "stacks": entries}
+    now = activity(cards, entries, {**disk, **dict.fromkeys(_LIMITS)}, users)
+    return {**about, "activity": now, "facts": facts, "drift": list(own), "stacks": entries}
 
 
 def absent(*stacks: str, group: str = "gpu3090", ephemeral: bool = False) -> dict[str, Any]:

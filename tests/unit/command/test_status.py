@@ -97,9 +97,10 @@ def test_it_shows_cards_stacks_runs_and_builds_and_writes_nothing(cards, rig, tm
 def test_only_the_last_ended_runs_of_this_host_are_shown(rig):
     root = rig.context.root.path
     write(root / "hosts/peer.json", {})
-    for number, host in enumerate(["former-name"] * 5 + ["peer"]):
-        record = {"id": f"r{number}", "state": "finished", "host": host, "started": number, "ended": 9 - number}
-        write(root / f"runs/r{number}/run.json", record)
+    for number, name in enumerate(["former-name"] * 5 + ["peer"]):
+        record = {"id": f"r{number}", "state": "finished", "host": name, "started": number, "ended": 9 - number}
+        record |= {"stack": "rl", "name": "x", "attempt": 1, "identity": "", "processes": []}
+        write(root / f"runs/r{number}/run.json", {**record, "definition": {"steps": None, "resume": None}})
     look = look_at(root)
     look.read_root()
     assert [run["id"] for run in look.status["runs"]] == ["r0", "r1", "r2"]
