@@ -22,20 +22,20 @@ def machine(tmp_path, request):
 
 
 def test_a_short_night(machine):
-    commands = chance("short").sample(["apply", "rollback", "clean"], 3)
-    machine.play(["add", *commands, "add", "repair"], 0, faults=[3], struck=[4])
+    for name in ("add", *chance("short").sample(["apply", "rollback", "clean"], 3)):
+        machine.step(name, faults=3)
+    machine.step("add", faults=3, is_struck=True)
+    machine.step("repair", faults=3)
 
 
 @pytest.mark.full
 @pytest.mark.parametrize("root", range(ROOTS))
 def test_a_long_night(machine, root):
-    number = 0
+    draw, waiting = chance("long", root), []
     while machine.faults.total() < FAULTS / ROOTS:
-        draw = chance("long", root, number := number + 1)
-        machine.play(
-            draw.sample(ROUND, len(ROUND)),
-            number,
-            faults=[0, 1, 4, 8, 12, 16],
-            struck=draw.sample(range(len(ROUND)), 4),
-        )
-    machine.play(["repair"], 0, faults=[0])
+        waiting = waiting or draw.sample(ROUND, len(ROUND))
+        name = waiting.pop()
+        # An earlier generation is never mended, so after many faults there would be none to go back to.
+        faults = draw.choice([0, 2] if name == "rollback" else [0, 2, 6, 10, 15, 20])
+        machine.step(name, faults, is_struck=draw.random() < 0.3)
+    machine.step("repair", faults=0)

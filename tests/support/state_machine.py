@@ -73,21 +73,18 @@ class StateMachine(contextlib.ExitStack):
         self.stack = self.lab.write("stack.yml", "\n".join([*lines, ""]))
         self.lab.variables["gpurig_stacks"] = [str(self.stack)]
 
-    def play(self, commands, number, faults, struck=()):
-        """Before each command come as many mishaps as one of `faults` says. `struck` has the places of kills."""
-        for place, name in enumerate(commands):
-            draw = chance(*self.seed, number, place)
-            # An earlier generation is never mended, so with many there would be none to go back to.
-            left = min(draw.choice(faults), 2 if name == "rollback" else max(faults))
-            while left:
-                [mishap] = draw.choices([*mishaps.WEIGHTS], [*mishaps.WEIGHTS.values()])
-                if done := mishap(self, draw):
-                    print(f"  {mishap.__name__} {done}".replace(f"{self.root}/", ""))
-                    self.faults[mishap.__name__] += 1
-                    left -= 1
-            if name in ("apply", "repair") and draw.random() < 0.5:
-                self._edit_stack(draw)
-            self.command(name, draw, place in struck)
+    def step(self, name, faults, is_struck=False):
+        """That many mishaps, and then the command."""
+        draw = chance(*self.seed, self.commands.total())
+        while faults:
+            [mishap] = draw.choices([*mishaps.WEIGHTS], [*mishaps.WEIGHTS.values()])
+            if done := mishap(self, draw):
+                print(f"  {mishap.__name__} {done}".replace(f"{self.root}/", ""))
+                self.faults[mishap.__name__] += 1
+                faults -= 1
+        if name in ("apply", "repair") and draw.random() < 0.5:
+            self._edit_stack(draw)
+        self.command(name, draw, is_struck)
 
     def _edit_stack(self, draw):
         key = draw.choice(["models", "datasets", "packages"])
