@@ -24,6 +24,8 @@ class RunEntry(TypedDict):
     state: str
     asked: float
     """When it was started or queued, by the clock of the machine that holds this entry."""
+    started: float
+    """As its record has it."""
     machine: str
     """The host name of the machine that it ran on."""
     is_foreign: bool

@@ -107,7 +107,9 @@ def read(folder: Path, record: RunRecord) -> tuple[dict[str, Curve], list[str]]:
     last = 0
     for start, place in starts(folder, record).items():
         before = last
-        for row in _rows(place, record["definition"]["framework"], notes):
+        # A record has had `label` since all metrics are saved. Without them, a huge log need not be read again.
+        is_saved = place == folder and "label" in record
+        for row in _saved(place) if is_saved else _rows(place, record["definition"]["framework"], notes):
             last = row["step"] + (before if row.get("counted") else 0)
             for name, value in metrics.values_of(row).items():
                 if name in thinned or len(thinned) < MOST_METRICS:

@@ -21,6 +21,7 @@ def entry(run_id: str, record: RunRecord) -> RunEntry:
         "stack": record["stack"],
         "state": record["state"],
         "asked": record.get("queued") or record["started"],
+        "started": record["started"],
         "machine": record.get("host", ""),
         "is_foreign": record.get("host") != socket.gethostname(),
         "is_single": bool(record.get("label") or record.get("snapshots") or record.get("queued")),
@@ -30,13 +31,9 @@ def entry(run_id: str, record: RunRecord) -> RunEntry:
 
 def distinct(entries: Sequence[RunEntry]) -> list[RunEntry]:
     """Oldest first. Hosts that share a root all tell of a run, and the one that it ran on is kept."""
-    kept: dict[tuple[str, str, str], RunEntry] = {}
-    own = {(each["id"], each["machine"]) for each in entries if not each["is_foreign"]}
-    for each in entries:
-        if not each["is_foreign"]:
-            kept[each["id"], each["machine"], each["host"]] = each
-        elif (each["id"], each["machine"]) not in own:
-            kept.setdefault((each["id"], each["machine"], ""), each)
+    kept: dict[tuple[str, str, float], RunEntry] = {}
+    for each in sorted(entries, key=lambda each: each["is_foreign"]):
+        kept.setdefault((each["id"], each["machine"], each["started"]), each)
     return sorted(kept.values(), key=lambda each: each["asked"])
 
 

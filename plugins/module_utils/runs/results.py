@@ -11,7 +11,7 @@ from ..base.root_paths import Root
 from ..contract.run_results import Question, RunDetails, Told
 from ..contract.runs import RunReport
 from . import control, curves, ids, ingredients, metrics, outputs
-from .folder import LIVE, RunFolder
+from .folder import RunFolder
 
 _TAIL_BYTES = 16 << 10
 
@@ -20,7 +20,7 @@ def report(folder: RunFolder) -> RunReport:
     """With the last metrics also of a run that gpurig 0.1 started, or that has only just been resumed."""
     run, record = control.describe(folder), folder.record
     progress = run["progress"] = (run["progress"] or {}).copy()
-    if "metrics" not in progress and (run["state"] not in LIVE or run["attempt"] > 1):
+    if "metrics" not in progress:
         for place in list(curves.starts(folder.path, record).values())[-2:]:
             rows, is_whole = curves.from_log(place / "log", record["definition"]["framework"], _TAIL_BYTES)
             for row in rows:

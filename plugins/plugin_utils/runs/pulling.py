@@ -17,7 +17,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from shlex import quote
-from typing import TypedDict
 
 from filelock import FileLock, Timeout
 
@@ -27,6 +26,7 @@ from ...module_utils.base.own_code import copied_name
 from ...module_utils.contract.run_results import Pulled, RunFile, RunFiles
 from ...module_utils.contract.runs import RunReport
 from ...module_utils.runs import file_pieces
+from ...module_utils.runs.file_pieces import Head, Piece
 from ...module_utils.runs.outputs import is_record
 from ..offline.parcels import Meter
 from ..transport import piped
@@ -35,14 +35,8 @@ OWN = ".gpurig-pull"
 _SMALLEST_LOAD, _LARGEST_LOAD, _MOST_PIECES = 1 << 20, 8 << 20, 500
 _LOAD_SECONDS = 3
 _AGAIN = "pull again; what has arrived is kept"
-
-Piece = tuple[str, int, int, bool]
-
-
-class _Head(TypedDict, total=False):
-    length: int
-    sha256: str
-    error: str
+# Of these, a start is of use too.
+_LOGS = ("/log", ".log", ".jsonl", ".csv", ".txt")
 
 
 @dataclass
@@ -54,6 +48,8 @@ class _Transfer:
     hasher: hashlib._Hash = field(default_factory=hashlib.sha256)
     offset: int = 0
     is_new: bool = True
+    is_begun: bool = False
+    is_second_try: bool = False
 
     @property
     def part(self) -> Path:
@@ -63,11 +59,30 @@ class _Transfer:
     def begin(self) -> None:
         self.target.parent.mkdir(parents=True, exist_ok=True)
         self.part.touch()
+        self.is_begun = True
         self.hasher, self.offset = hashlib.sha256(), self.kept + self.part.stat().st_size
         for path in [self.target] * bool(self.kept) + [self.part]:
             with path.open("rb") as stream:
                 while block := stream.read(1 << 20):
                     self.hasher.update(block)
+
+    def add(self, data: bytes) -> None:
+        with self.part.open("ab") as stream:
+            stream.write(data)
+        self.hasher.update(data)
+        self.offset += len(data)
+
+
+def _next_load(waiting: deque[_Transfer], room: int) -> list[tuple[_Transfer, Piece]]:
+    """What one command is to send, taken from the front of `waiting`."""
+    load: list[tuple[_Transfer, Piece]] = []
+    while waiting and room and len(load) < _MOST_PIECES:
+        if not (each := waiting.popleft()).is_begun:
+            each.begin()
+        length = max(0, min(rest := each.file["size"] - each.offset, room))
+        room -= length
+        load.append((each, (each.file["path"], each.offset, length, "middle" if length < rest else "end")))
+    return load
 
 
 def _stamp(path: Path) -> list[int] | None:
@@ -162,7 +177,7 @@ class Puller:
             raise GpurigError(f"cannot write {error.filename or parent}", str(error.strerror), hint) from None
         return self._done, self._errors
 
-    def _fetch(self, pieces: Sequence[Piece]) -> Iterator[tuple[_Head, bytes]]:
+    def _fetch(self, pieces: Sequence[Piece]) -> Iterator[tuple[Head, bytes]]:
         asked = json.dumps([(f"{self._source}/{path}", *rest) for path, *rest in pieces])
         call = f"importlib.import_module({copied_name(file_pieces.__name__)!r}).send(json.loads({asked!r}))"
         code, output, said = self.run(
@@ -172,7 +187,7 @@ class Puller:
         stream.seek(output.find(file_pieces.MARK) + len(file_pieces.MARK))
         for __ in pieces:
             line = stream.readline() if file_pieces.MARK in output[: 1 << 16] else b""
-            head: _Head = json.loads(line) if line.endswith(b"}\n") else {"length": -1}
+            head: Head = json.loads(line) if line.endswith(b"}\n") else {"length": -1}
             if len(data := stream.read(head["length"])) != head["length"]:
                 cause = said.decode(errors="replace").strip()[-500:] or f"its command ended with status {code}"
                 raise GpurigError("the host has stopped sending", cause, _AGAIN)
@@ -194,7 +209,7 @@ class Puller:
         doubtful = [(each, size) for each, size in stamps if size <= each.file["size"]]
         for start in range(0, len(doubtful), _MOST_PIECES):
             batch = doubtful[start : start + _MOST_PIECES]
-            heads = self._fetch([(each.file["path"], size, 0, True) for each, size in batch])
+            heads = self._fetch([(each.file["path"], size, 0, "hash") for each, size in batch])
             for (each, size), (head, __) in zip(batch, heads, strict=True):
                 # What is added to a file would show under all of its names.
                 may_grow = size == each.file["size"] or each.target.stat().st_nlink == 1
@@ -215,44 +230,36 @@ class Puller:
             cause = f"{human_size(total - here)} are to come, and {human_size(free)} are free"
             raise GpurigError(f"there is too little room in {home.path}", cause, "name another disk with -o")
         meter, limit = Meter(self.say, "pulling", len(transfers), total, here), _SMALLEST_LOAD
-        waiting, begun, retried = deque(transfers), set[str](), set[str]()
+        waiting = deque(transfers)
         while waiting:
             meter.advance()
-            load: list[tuple[_Transfer, Piece]] = []
-            room = limit
-            while waiting and room and len(load) < _MOST_PIECES:
-                each = waiting.popleft()
-                if each.file["path"] not in begun:
-                    begun.add(each.file["path"])
-                    each.begin()
-                length = max(0, min(each.file["size"] - each.offset, room))
-                room -= length
-                load.append((each, (each.file["path"], each.offset, length, each.offset + length >= each.file["size"])))
-            began = time.monotonic()
+            load, began = _next_load(waiting, limit), time.monotonic()
             for (each, piece), (head, data) in zip(load, self._fetch([piece for __, piece in load]), strict=True):
-                with each.part.open("ab") as stream:
-                    stream.write(data)
-                each.hasher.update(data)
-                each.offset += len(data)
+                each.add(data)
                 meter.done += len(data)
                 self._done["bytes"] += len(data)
-                if "error" not in head and not piece[3] and len(data) == piece[2]:
+                if "error" not in head and piece[3] == "middle" and len(data) == piece[2]:
                     waiting.appendleft(each)
-                elif head.get("sha256") == each.hasher.hexdigest():
-                    self._place(home, each)
                 else:
-                    each.part.unlink()
-                    # The part may be of an earlier version of the file.
-                    if "error" in head or piece[0] in retried:
-                        cause = head.get("error") or "it changed while it was read"
-                        self._errors.append(str(GpurigError(f"cannot pull {piece[0]!r}", cause, _AGAIN)))
-                    else:
-                        retried.add(piece[0])
-                        begun.remove(piece[0])
-                        waiting.append(_Transfer(each.file, each.target))
+                    waiting += self._end(home, each, head)
             # Small loads lose little on a slow link, and large ones keep a fast link busy.
             limit = limit * 4 if time.monotonic() - began < _LOAD_SECONDS else limit // 2
             limit = max(_SMALLEST_LOAD, min(limit, _LARGEST_LOAD))
+
+    def _end(self, home: _Home, each: _Transfer, head: Head) -> list[_Transfer]:
+        """A second try, if what has come is not the host's file: a part may be of an earlier version of it."""
+        path = each.file["path"]
+        is_whole = head.get("size") == each.offset or f"/{path}".endswith(_LOGS) or "tfevents" in path
+        if is_whole and head.get("sha256") == each.hasher.hexdigest():
+            each.file = {"path": path, "size": each.offset, "modified": head["modified"]}
+            self._place(home, each)
+            return []
+        each.part.unlink()
+        if "error" in head or each.is_second_try:
+            cause = head.get("error") or "it changed while it was read"
+            self._errors.append(str(GpurigError(f"cannot pull {path!r}", cause, _AGAIN)))
+            return []
+        return [_Transfer({**each.file, "size": head["size"]}, each.target, is_second_try=True)]
 
     def _place(self, home: _Home, each: _Transfer) -> None:
         path, place, part = each.file["path"], each.target, each.part

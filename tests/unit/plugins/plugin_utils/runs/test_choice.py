@@ -10,7 +10,7 @@ from tests.support.past_runs import ODD, past_run
 
 
 def entry(host, run_id, asked, label=None, machine=None):
-    known = {"host": host, "id": run_id, "asked": asked, "label": label, "state": "finished"}
+    known = {"host": host, "id": run_id, "asked": asked, "started": asked, "label": label, "state": "finished"}
     return {**known, "machine": machine or host, "is_foreign": bool(machine)}
 
 

@@ -145,6 +145,16 @@ def test_a_file_that_goes_meanwhile_is_an_error_and_the_rest_comes(run, home):
     assert not files(home / "checkpoints/step_9")
 
 
+def test_a_file_that_is_rewritten_after_it_was_listed_comes_whole(run, home):
+    def rewriting(command, data):
+        run.job.update({"detail": "longer than it was"}), write(run.checkpoints, {"step_9/w.bin": WEIGHTS})
+        return shell(command, data)
+
+    pull(run, home, "9", through=rewriting)
+    assert files(home)["checkpoints/step_9/w.bin"] == WEIGHTS
+    assert files(home)["run.json"] == (run.path / "run.json").read_bytes()
+
+
 def test_another_hosts_run_of_the_same_id_gets_its_own_folder(run, home, tmp_path):
     pull(run, home)
     assert pull(past_run(tmp_path / "other", "rl-1", host="node2"), home)["folder"] == f"{home}@node2"
