@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import shlex
-import shutil
 import subprocess
 import sysconfig
 import time
@@ -23,19 +22,18 @@ _CLOCK = "import time; print(time.time())\n"
 
 
 def _project(folder: Path) -> int:
-    """Real Python files, those of this environment's packages. Returns their bytes."""
+    """Real Python files, those of this environment's packages, no two of them the same. Returns their bytes."""
     packages = Path(sysconfig.get_path("purelib"))
-    files = sorted(packages.rglob("*.py"))[: _FILES - 1]
-    if len(files) < _FILES - 1:
-        raise SystemExit(f"{packages} has too few Python files to make the tree of")
-    for file in files:
-        (target := folder / "packages" / file.relative_to(packages)).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(file, target)
+    files, size = sorted(packages.rglob("*.py")), 0
+    for number in range(_FILES - 1):
+        copy, file = number // len(files), files[number % len(files)]
+        (target := folder / f"part{copy}" / file.relative_to(packages)).parent.mkdir(parents=True, exist_ok=True)
+        size += target.write_bytes(file.read_bytes() + b"# %d\n" % number)
     (folder / "train.py").write_text(_CLOCK)
     git = ["git", "-C", str(folder), "-c", "user.name=bench", "-c", "user.email=bench@invalid", "-c", "gc.auto=0"]
     for words in (["init"], ["add", "."], ["commit", "-m", "first"]):
         subprocess.run([*git, *words], check=True, capture_output=True)
-    return sum(file.stat().st_size for file in files)
+    return size
 
 
 def _until_started(lab: Lab, *options: str) -> float:
