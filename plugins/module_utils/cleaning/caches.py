@@ -63,7 +63,7 @@ def _spare_records(root: Root, locks: Collection[Lock]) -> Records:
 
 
 def _own_json(path: Path) -> Mapping[str, object] | None:
-    return read_json(path) if path.is_file() and not path.is_symlink() else None
+    return read_json(path) if offline_files.is_plain(path) else None
 
 
 def _are_stamps(record: Mapping[str, object]) -> bool:
@@ -193,7 +193,7 @@ def _review_archives(root: Root, locks: Locks, plan: CleanPlan) -> None:
         """The folder is named after its file's hash."""
 
         def has_hash(name: str) -> bool:
-            return not (folder / name).is_symlink() and sha256_file(folder / name).startswith(folder.name)
+            return offline_files.is_plain(folder / name) and sha256_file(folder / name).startswith(folder.name)
 
         return plan.is_pure("cache", folder, lambda name: name.endswith(".tar.gz.part") or has_hash(name))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import calendar
 import json
+import os
 import time
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -74,7 +75,7 @@ def _is_untraced(root: Root, usage: Usage, generation: Generation) -> bool:
 
 def _reason_to_keep(context: Context, usage: Usage, generation: Generation, installer: str | None) -> str | None:
     root, prefix = context.root, generation.prefix
-    if links := [link for link in root.path.glob("envs/*") if link.resolve() == prefix]:
+    if links := [link for link in root.path.glob("envs/*") if os.path.realpath(link) == str(prefix)]:
         return f"{links[0]} points to it"
     if reason := usage.of(prefix):
         return reason

@@ -65,8 +65,9 @@ def review_unfinished(root: Root, usage: Usage, plan: CleanPlan) -> None:
 def _review_scratch(root: Root, usage: Usage, plan: CleanPlan) -> None:
     folders = [folder for pattern in _WORKPLACES for folder in sorted(root.path.glob(pattern))]
     found = [path for folder in folders for path in ownership.claimed_in(folder)]
-    # Elsewhere than in tmp, a step holds a mutex for as long as it works.
-    found = [path for path in found if path.parent not in (root.tmp, root.cache("uv")) or _is_idle(path)]
+    # Beside what lasts, scratch folders are hidden. Whoever works on a checkout holds a mutex meanwhile.
+    found = [path for path in found if path.parent == root.tmp or path.name.startswith(".")]
+    found = [path for path in found if path.parent.parent == root.src or _is_idle(path)]
     for path in sorted(root.tmp.glob("*")):
         if path.is_symlink() or ownership.is_own(path) or not _is_old(path):
             continue

@@ -2,6 +2,9 @@
 
 import hashlib
 
+import pytest
+
+import gpurig
 from ansible_collections.gpurig.lab.plugins.module_utils.base.files import write_file
 from ansible_collections.gpurig.lab.plugins.plugin_utils.offline import controller_cache
 from tests.support.lab import snapshot
@@ -26,3 +29,16 @@ def test_it_frees_its_own_files_once_no_apply_uses_them(tmp_path):
     assert controller_cache.clean(tmp_path, [str(top)], frees=True) == {**shown, "freed": True}
     assert [path for path in OWN + THEIRS if (top / path).exists()] == THEIRS
     assert not controller_cache.clean(tmp_path, None, frees=True)["items"]
+
+
+@pytest.mark.slow
+def test_the_command_frees_it_after_showing_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("GPURIG_CACHE_DIR", str(tmp_path / "cache"))
+    paths = [tmp_path / cache / "offline" / OWN[0] for cache in ("cache", "root/cache/controller")]
+    write_file(paths[0], "x")
+    shown = gpurig.clean(root=tmp_path / "root")
+    assert [item["kind"] for item in shown["hosts"]["localhost"]["clean"]["items"]] == ["controller"]
+    write_file(paths[1], "x")
+    assert paths[0].exists()
+    gpurig.clean(root=tmp_path / "root", confirmed=shown)
+    assert [path.exists() for path in paths] == [False, True]
