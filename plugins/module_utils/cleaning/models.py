@@ -109,10 +109,10 @@ class _Shelf:
     def _mentions(self) -> dict[str, str]:
         """The texts that may name a revision's folder, by whose they are."""
         found = {f"stack {lock['stack']} at {lock['digest'][:8]}": json.dumps(lock) for lock in self.locks.staying}
-        for run in self.usage.open_runs:
-            found[f"run {run.path.name}"] = json.dumps(run.record)
+        for run, record in self.usage.open_runs.items():
+            found[f"run {run.name}"] = json.dumps(record)
             with contextlib.suppress(OSError):
-                found[f"run {run.path.name}"] += (run.path / "command.sh").read_text(errors="replace")
+                found[f"run {run.name}"] += (run / "command.sh").read_text(errors="replace")
         return found
 
     def reason_to_keep(self, folder: Path, own_links: list[Path]) -> str | None:

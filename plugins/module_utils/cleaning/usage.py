@@ -8,13 +8,13 @@ import os
 import socket
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from ..activation import sitehook
-from ..base.files import digest
+from ..base.files import digest, read_json
 from ..base.root_paths import ROOT_MARKER, Root, state_folder
 from ..contract.results import PrefixUse, UsageSurvey
 from ..generations.lifecycle import numbered
@@ -103,24 +103,28 @@ class Usage:
         return self.process_in(prefix) or (f"shell {shells[0].split()[0]}" if shells else None)
 
     @cached_property
-    def open_runs(self) -> list[RunFolder]:
-        """Live or resumable, by their records alone: a supervisor that seems dead may only be cut off from the disk."""
-        folders = (RunFolder(path.parent) for path in sorted(self.root.runs.glob("*/run.json")))
-        return [
-            folder
-            for folder in folders
-            if (state := folder.record.get("state")) in LIVE or (state in _RESUMABLE and folder.has_checkpoint)
-        ]
+    def open_runs(self) -> dict[Path, Mapping[str, object]]:
+        """Those that are live or can be resumed, by their records alone, even if those are not whole.
+
+        A supervisor that seems dead from here may only be cut off from the disk.
+        """
+        found: dict[Path, Mapping[str, object]] = {}
+        for path in sorted(self.root.runs.glob("*/run.json")):
+            with contextlib.suppress(OSError):
+                state = (record := read_json(path) or {}).get("state")
+                if state in LIVE or (state in _RESUMABLE and RunFolder(path.parent).has_checkpoint):
+                    found[path.parent] = record
+        return found
 
     @cached_property
     def _runs(self) -> dict[str, str]:
         found = {}
-        for folder in self.open_runs:
-            record, name = folder.record, folder.path.name
-            if record.get("state") in LIVE:
-                found[record.get("prefix", "")] = f"run {name} uses it, until it ends or `gpurig run --stop {name}`"
+        for folder, record in self.open_runs.items():
+            prefix, name = str(record.get("prefix")), folder.name
+            if record["state"] in LIVE:
+                found[prefix] = f"run {name} uses it, until it ends or `gpurig run --stop {name}`"
             else:
-                found.setdefault(record.get("prefix", ""), f"run {name} can be resumed in it")
+                found.setdefault(prefix, f"run {name} can be resumed in it")
         return found
 
     def has_lapsed(self, moment: float) -> bool:
