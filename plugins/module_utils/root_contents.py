@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import socket
 from pathlib import Path
-from typing import cast
+from typing import TypedDict, cast
 
 from .base.errors import GpurigError
-from .base.records import read_record
+from .base.records import read_listed
 from .base.root_paths import Root, state_folder
 from .base.secret_text import command_without_secrets, without_secrets
 from .contract.builds import UnfinishedBuild
-from .contract.results import grade
+from .contract.records import GenerationRecord
+from .contract.results import CheckResult, grade
 from .contract.runs import RunReport
 from .contract.status import RootContents, StackStatus
 from .runs.folder import LIVE, RunFolder
@@ -21,10 +22,15 @@ _OF_A_RUN = ("id", "stack", "name", "label", "state", "host", "queued", "started
 _OF_ITS_PROGRESS = ("step", "total", "loss", "reward", "seconds_left")
 
 
+class _Checks(TypedDict):
+    results: dict[str, CheckResult]
+
+
 def _stack(prefix: Path) -> StackStatus:
     state = state_folder(prefix)
-    record = read_record(state / "generation.json", dict) or {}
-    results = (read_record(state / "checks" / f"{socket.gethostname()}.json", dict) or {}).get("results")
+    record = read_listed(state / "generation.json", GenerationRecord) or {}
+    checks = read_listed(state / "checks" / f"{socket.gethostname()}.json", _Checks)
+    results = checks["results"] if checks else None
     return {
         "generation": prefix.name,
         "prefix": str(prefix),

@@ -47,7 +47,8 @@ class RunFolder:
     @classmethod
     def named(cls, root: Root, run_id: str) -> RunFolder | None:
         folder = cls(root.runs / run_id)
-        return folder if re.fullmatch(r"\w[\w.-]{0,250}", run_id) and folder.record else None
+        is_there = re.fullmatch(r"\w[\w.-]{0,250}", run_id) and folder.record
+        return folder if is_there and stored.is_listed(folder.job.status_file) else None
 
     @classmethod
     def find(cls, root: Root, word: str, stack: str | None = None) -> RunFolder | None:
@@ -87,7 +88,7 @@ class RunFolder:
 
     @property
     def record(self) -> RunRecord:
-        return stored.whole(self.job.status())
+        return self.job.status()
 
     def end(self, state: RunState, detail: str, error: GpurigError | None = None) -> None:
         failure = error.as_dict() if error else None

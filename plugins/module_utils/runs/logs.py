@@ -71,7 +71,7 @@ class LogReader:
         """Steps and evaluations with all their metrics, for the caller to take away."""
         self.total: int | None = None
         self._framework = framework
-        self._read = {"verl": self._verl, "easyr1": self._easyr1, "trl": self._trl, "none": self._any}[framework]
+        self._read = {"verl": self._verl, "easyr1": self._easyr1, "trl": self._trl}.get(framework, self._any)
         self._printed = SampleTable() if framework == "trl" else TaggedSamples()
         self._limit = number((params or {}).get("max_completion_length") or "")
         self._dump: str | None = None

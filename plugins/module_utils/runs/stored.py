@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import TypedDict
 
 from ..base.records import read_listed
-from ..base.shapes import made_to_fit
-from ..contract.runs import RunRecord
 
 
 class _Definition(TypedDict):
+    framework: str
     steps: object
     resume: object
 
@@ -25,14 +24,13 @@ class _Run(TypedDict):
     attempt: int
     identity: str
     processes: list[str]
+    progress: dict[str, object]
     definition: _Definition
 
 
-def whole(record: RunRecord) -> RunRecord:
-    """Empty if it is no run's."""
-    return record if made_to_fit(record, _Run) else {}
-
-
 def is_listed(path: Path) -> bool:
-    """Also false for a run of another user's that we may not read, and for that of a newer gpurig."""
+    """Also false for a run of another user's that we may not read, and for that of a newer gpurig.
+
+    `clean` does not ask this: whatever is left of a record still keeps the run's environment.
+    """
     return read_listed(path, _Run) is not None

@@ -103,30 +103,34 @@ def _card(card: CardStatus) -> Card:
 
 
 def _stack(name: str, stack: StackStatus) -> Line:
-    if not stack["generation"]:
+    if not stack.get("generation"):
         return Line("stack", printable(name), "not installed", True)
-    verified = f"verified: {stack['verified']}" if stack["verified"] else "not checked on this host"
-    text = _joined(f"generation {stack['generation']}", verified, stack["listed"] is False and "not in the inventory")
-    return Line("stack", printable(name), text, stack["verified"] == "failed")
+    verified = f"verified: {stack.get('verified')}" if stack.get("verified") else "not checked on this host"
+    text = _joined(
+        f"generation {stack.get('generation')}", verified, stack.get("listed") is False and "not in the inventory"
+    )
+    return Line("stack", printable(name), text, stack.get("verified") == "failed")
 
 
 def _run(run: RunReport, now: float) -> Line:
-    progress, state, is_live = run["progress"], run["state"], run["state"] in LIVE
-    since = run["ended"] or run["started"]
+    # A night's record has been read back from a file, and may have lost any of these keys.
+    progress, state = run.get("progress") or {}, run.get("state") or "unknown"
+    is_live, left = state in LIVE, progress.get("seconds_left")
+    since = run.get("ended") or run.get("started") or now
     age = duration(max(0, now - since))
-    cards = ",".join(str(gpu["index"]) for gpu in run["gpus"] or ())
-    step = f"step {progress['step']}" + (f" of {progress['total']}" if progress["total"] else "")
+    cards = ",".join(str(gpu["index"]) for gpu in run.get("gpus") or ())
+    step = f"step {progress.get('step')}" + (f" of {progress.get('total')}" if progress.get("total") else "")
     text = _joined(
-        f"{state} for {age}" if is_live else f"{state} {age} ago" if run["ended"] else state,
-        run["label"] and f"label {run['label']}",
+        f"{state} for {age}" if is_live else f"{state} {age} ago" if run.get("ended") else state,
+        run.get("label") and f"label {run.get('label')}",
         is_live and cards and f"GPU {cards}",
-        progress["step"] is not None and step,
-        progress["loss"] is not None and f"loss {figure(progress['loss'])}",
-        progress["reward"] is not None and f"reward {figure(progress['reward'])}",
-        is_live and progress["seconds_left"] and f"{duration(progress['seconds_left'])} left",
-        state in ("queued", "failed", "not_run") and run["detail"],
+        progress.get("step") is not None and step,
+        progress.get("loss") is not None and f"loss {figure(progress.get('loss'))}",
+        progress.get("reward") is not None and f"reward {figure(progress.get('reward'))}",
+        is_live and left and f"{duration(left)} left",
+        state in ("queued", "failed", "not_run") and run.get("detail"),
     )
-    return Line("run", printable(run["id"] or ""), text, state == "failed")
+    return Line("run", printable(run.get("id") or ""), text, state == "failed")
 
 
 def _build(build: UnfinishedBuild) -> Line:

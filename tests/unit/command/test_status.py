@@ -99,8 +99,9 @@ def test_only_the_last_ended_runs_of_this_host_are_shown(rig):
     write(root / "hosts/peer.json", {})
     for number, name in enumerate(["former-name"] * 5 + ["peer"]):
         record = {"id": f"r{number}", "state": "finished", "host": name, "started": number, "ended": 9 - number}
-        record |= {"stack": "rl", "name": "x", "attempt": 1, "identity": "", "processes": []}
-        write(root / f"runs/r{number}/run.json", {**record, "definition": {"steps": None, "resume": None}})
+        record |= {"stack": "rl", "name": "x", "attempt": 1, "identity": "", "processes": [], "progress": {}}
+        definition = {"steps": None, "resume": None, "framework": "none"}
+        write(root / f"runs/r{number}/run.json", {**record, "definition": definition})
     look = look_at(root)
     look.read_root()
     assert [run["id"] for run in look.status["runs"]] == ["r0", "r1", "r2"]

@@ -9,14 +9,17 @@ import shutil
 
 import pytest
 
+from ansible_collections.gpurig.lab.plugins.module_utils import root_contents
 from ansible_collections.gpurig.lab.plugins.module_utils.base.root_paths import Root
+from ansible_collections.gpurig.lab.plugins.module_utils.base.shapes import made_to_fit
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.context import Context
+from ansible_collections.gpurig.lab.plugins.module_utils.contract.status import HostStatus
 from ansible_collections.gpurig.lab.plugins.module_utils.generations import rollback
 from ansible_collections.gpurig.lab.plugins.module_utils.root_state import host_records, running_applies
-from ansible_collections.gpurig.lab.plugins.module_utils.runs import control
+from ansible_collections.gpurig.lab.plugins.module_utils.runs import control, results
 from ansible_collections.gpurig.lab.plugins.module_utils.runs.folder import RunFolder
 from ansible_collections.gpurig.lab.plugins.module_utils.wheel_build import workspace
-from gpurig._fleet import page, summary
+from gpurig._fleet import activity, page, summary
 from gpurig._nightly import api, crontab, history, notify
 from gpurig._nightly.job import NightlyFolder, NightlyJob
 from tests.unit.project.test_formats import SAMPLES
@@ -65,15 +68,24 @@ def root(tmp_path, monkeypatch):
     shutil.copytree((root.path / RUN).parent, root.runs / "sound")
     shutil.copytree((root.path / GENERATION).parent, root.generations("kept") / "0002-60f473b9")
     root.env("kept").parent.mkdir(exist_ok=True)
-    root.env("kept").symlink_to(root.generations("kept") / "0002-60f473b9")
+    root.env("kept").symlink_to(root.generations("kept") / "0001-60f473b9")
     return root
 
 
+def status(root):
+    host = {"seen_at": 2e9, "hostname": "node1", "user": "lab", "root": str(root.path), "gpu_status": "none"}
+    host |= {"gpus": [], "disks": [], **dict.fromkeys(("gpu_error", "driver", "cpus", "load"))}
+    found = root_contents.read(str(root.path))
+    return {**host, **found, "stacks": {name: {**each, "listed": None} for name, each in found["stacks"].items()}}
+
+
 def runs(root):
+    assert results.answer(root, {"topic": "reports"})["runs"] and activity.of(status(root)).lines
     return [os.path.basename(control.describe(each)["folder"]) for each in RunFolder.all(root)]
 
 
 def generations(root):
+    assert root_contents.read(str(root.path))["stacks"]["kept"]["generation"]
     return [row["name"] for row in rollback.listing(Context(root, {}, {}, root.path, {}), "kept")]
 
 
@@ -137,6 +149,17 @@ def test_a_spoilt_night_spoils_no_report_no_page_and_no_later_night(home, monkey
         assert report["checked_at"] == home.night["time"] and summary.report_code(report) in (0, 1, 3), data
         assert "</html>" in page.render(report)
         assert history.new_record({}, None, list(history.read(home.history)), home.now)["previous"]
+
+
+def test_a_night_with_the_hosts_activity_is_read_back_and_drawn(home, root):
+    for host in home.night["hosts"].values():
+        host["activity"] = status(root)
+    history.append(home.history, home.night, 5)
+    [night, __] = history.read(home.history)
+    assert "step 10" in page.render(summary.summarise([night], home.now))
+    for data in spoilt(status(root), 4):
+        if data not in FOREIGN and made_to_fit(shown := json.loads(data), HostStatus):
+            assert activity.of(shown).summary, data
 
 
 def once(compile_template):
