@@ -100,8 +100,9 @@ def join(
             if former not in others and former["hostname"] != hostname:
                 (folder / f"{former['hostname']}.json").unlink(missing_ok=True)
         if note:
+            applying = {each: stacks[each] for each in wanted}
             running_applies.announce(
-                root, note, {**record, "by": by, "stacks": {each: stacks[each] for each in wanted}}
+                root, note, {"name": name, "hostname": hostname, "root": record["root"], "by": by, "stacks": applying}
             )
     return True
 

@@ -11,6 +11,9 @@ from ansible_collections.gpurig.lab.plugins.module_utils.base.files import build
 from ansible_collections.gpurig.lab.plugins.module_utils.base.root_paths import Root
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.context import Context
 from ansible_collections.gpurig.lab.plugins.module_utils.generations import lifecycle
+from ansible_collections.gpurig.lab.plugins.module_utils.ray import cluster
+from ansible_collections.gpurig.lab.plugins.module_utils.ray.cluster_node import ClusterNode
+from ansible_collections.gpurig.lab.plugins.module_utils.wheel_build import store
 from ansible_collections.gpurig.lab.plugins.plugin_utils.session import bootstrap
 from ansible_collections.gpurig.lab.plugins.plugin_utils.transport.remote import ThisMachine
 from tests.support.prefixes import lock_of
@@ -40,6 +43,23 @@ def test_a_persons_link_to_their_own_environment_is_not_replaced(tmp_path, targe
     context = Context(Root(tmp_path), {}, {}, tmp_path, lock_of("train", {}))
     with pytest.raises(GpurigError, match="a link that gpurig did not create"):
         lifecycle.open_candidate(context, lifecycle.SwitchPermissions("me", repair=True))
+
+
+def test_a_stored_wheel_replaces_only_the_recorded_one(tmp_path):
+    root, key = Root(tmp_path), "apex-" + "0" * 16
+    write_file(root.wheels / key / "mine.whl", "mine")
+    for name in ("first.whl", "second.whl"):
+        write_file(tmp_path / name, name)
+        store._keep(root, key, tmp_path / name, {"how": "built"})
+    assert sorted(os.listdir(root.wheels / key)) == ["mine.whl", "record.json", "second.whl"]
+
+
+def test_stopping_a_ray_node_removes_only_its_own_files(tmp_path):
+    member = ClusterNode(Root(tmp_path), "train")
+    for path in (member.folder / "notes.txt", member.temp / "token", member.env_file, member.job.code / "a.py"):
+        write_file(path, "x")
+    cluster._stop(member)
+    assert os.listdir(member.folder) == ["notes.txt"]
 
 
 def test_working_folders_have_a_record_for_as_long_as_they_exist(tmp_path):
