@@ -38,7 +38,7 @@ _NO_METRIC = re.compile(
 _SETTING = re.compile(r"(?:max|clip|use|num|target)_", re.IGNORECASE)
 # One line of settings that pprint or YAML has spread over many.
 _ENTRY = re.compile(r"(?:['\"][^'\"]+['\"]|\w+): \S+|.*['\"]: \S+,")
-_LOGGER = re.compile(r"\[[^\]=]*\]|\b(?:INFO|DEBUG|root|__main__)\b")
+_LOGGER = re.compile(r"\[[^\]=]{0,200}\]|\b(?:INFO|DEBUG|root|__main__)\b")
 _WORD = re.compile(r"[^\W\d]{3}")
 # Far quicker than the search for figures, which most lines then need not go through.
 _WORTH_A_LOOK = re.compile(rf"=|step|iter|{_KINDS}|^\W*[\w/]+\W+[\d.]+\W+\w|\{{['\"]".lower())

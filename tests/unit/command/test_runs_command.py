@@ -48,7 +48,7 @@ def test_runs_of_two_hosts_are_compared_and_odd_text_stays_text(gpurig, tmp_path
     assert "B: nan at step 2" in shown and "+rate = 2" in shown and "\x1b" not in shown
 
 
-@pytest.mark.slow
+@pytest.mark.full
 def test_the_last_run_of_all_hosts_is_pulled(gpurig, tmp_path):
     assert "rl-2 from b is in" in gpurig("pull", "last", "-o", "my $(runs)", "--checkpoint", "last").stdout
     assert (tmp_path / "my $(runs)/rl-2/checkpoints/step_2/w.bin").read_bytes() == bytes(range(256))
@@ -113,3 +113,12 @@ def test_a_line_breaks_at_a_nan_and_marks_what_a_resume_went_back_on():
     found = stretches([(1, 1, 1), (2, "nan", 1), (3, 1, 1), (4, 1, 1), (5, 1, 1), (4, 2, 2)])
     steps = [([step for step, __ in each.points], each.is_replaced) for each in found]
     assert steps == [([1], False), ([3], False), ([4, 5], True), ([4], False)]
+
+
+@pytest.mark.full
+def test_a_silent_host_is_named_and_no_guess_is_stopped(gpurig, tmp_path):
+    write(tmp_path, {"ssh": "#!/bin/sh\necho 'No route to host' >&2; exit 255\n"}), (tmp_path / "ssh").chmod(0o755)
+    write(tmp_path, {"more.ini": f"down ansible_ssh_executable={tmp_path}/ssh\n"})
+    pulled = gpurig("pull", "base", "-i", "more.ini", code=1)
+    assert "cannot reach down" in pulled.stderr and (tmp_path / "rl-1/log").exists()
+    assert "cannot tell which run 'last' is" in gpurig("run", "--stop", "last", "-i", "more.ini", code=1).stderr
