@@ -131,7 +131,8 @@ def test_a_login_under_gbk_installs_and_finds_a_source_in_a_chinese_folder(copie
     for path, text in project_files("own", "1").items():
         server.write(f"{COPY}/我的代/{path}", text)
     server.write(f"{COPY}/脚本夹/loose.py", "")
-    sources = {"own": {"path": f"{COPY}/我的代"}, "loose": {"path": f"{COPY}/脚本夹", "import_paths": ["."]}}
+    loose = {"path": f"{COPY}/脚本夹", "install": False, "import_paths": ["."]}
+    sources = {"own": {"path": f"{COPY}/我的代"}, "loose": loose}
     with published({"config.json": "{}"}, rows=4) as hub, start_up_file(server, gbk[:-1] + "\n"):
         copied.mirrors["huggingface"] = hub.url
         datasets = [{"repo": "openai/gsm8k", "prepare": "gsm8k"}]
