@@ -49,7 +49,7 @@ class StateMachine(contextlib.ExitStack):
         self.faults, self.commands, self._locks = Counter(), Counter(), {}
         self._publish(self.enter_context(PythonIndex([])), self.enter_context(Static(folder / "www")))
         acknowledged = [{"kind": "disk", "until": "2999-01-01", "reason": "a test host's disk is small"}]
-        self.lab.variables.update(gpurig_disk_reserve_gib=0, gpurig_acknowledged=acknowledged)
+        self.lab.variables.update(gpurig_root=ROOT, gpurig_disk_reserve_gib=0, gpurig_acknowledged=acknowledged)
         self.command("apply", chance(*seed))
 
     def _publish(self, index, server):
