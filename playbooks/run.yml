@@ -21,7 +21,7 @@
       ansible.builtin.set_fact:
         __run_rooms: >-
           {{ dict(ansible_play_hosts | zip(ansible_play_hosts | map('extract', hostvars, '__job')
-                                                              | map(attribute='room', default=none))) }}
+                                                              | map(attribute='room', default={}))) }}
       run_once: true # noqa: run-once[task]
 
 - name: Start, resume, list, follow or stop runs

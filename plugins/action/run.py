@@ -68,11 +68,12 @@ class ActionModule(Action):
         rooms, order = self.arguments["rooms"], self._order()
         if not rooms or order.definition["steps"]:
             return order
+        speaker = max(rooms, key=lambda name: bool(rooms[name]))
         rooms = {name: room or {"refusal": "it cannot be reached"} for name, room in rooms.items()}
         try:
             hosts = host_choice.assign(rooms, len(order.variants), self.asked["queue"] or self.asked["share"])
         except GpurigError:
-            if self.host.name == next(iter(rooms)):
+            if self.host.name == speaker:
                 raise
             return None
         own = [variant for variant, host in zip(order.variants, hosts, strict=True) if host == self.host.name]
@@ -99,6 +100,8 @@ class ActionModule(Action):
         while memory["unfollowed"]:
             run = memory["unfollowed"][0]
             has_news = not is_under_way(run) or run.get("port") or run.get("dashboard_port")
+            if to_end and run.get("sweep") and "run" not in memory:
+                self.host.say(f"following {run['id']}")
             if run["id"] and (to_end or has_news):
                 run = client.follow(run["id"], self.asked["output"], until_running=not to_end)
             memory.update({"unfollowed": memory["unfollowed"][1:], "followed": [*memory["followed"], run]})

@@ -29,6 +29,9 @@ _PRIVATE_FOLDER = re.compile(r"(?:^|/)\.(?:ssh|aws|gnupg|kube|docker|azure)/")
 _KEY_MARK = b"PRIVATE KEY-----"
 _KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s|\\n)+[\w+/=]{40}")
 _TOKEN = re.compile(rb"hf_[A-Za-z]{34}\b")
+# An inventory may lie in the project's folder.
+_LOGIN = re.compile(rb"(?:ansible_\w*pass(?:word)?|gpurig_wandb_key) *[:=] *(?![\"']?\{\{|!vault)[^\s#]")
+_INVENTORY = (".yml", ".yaml", ".ini", "hosts")
 _CODE = (".py", ".sh", ".ipynb")
 # A file that is written twice within its disk's tick keeps its times.
 _TICK_NS = 2 * 10**9
@@ -164,7 +167,8 @@ def _examined(folder: Path, files: Mapping[str, os.stat_result], memory: Path | 
         if (entry := known.get(name, [""]))[0] != stamp:
             data = _read(folder, name)
             has_secret = (_KEY_MARK in data and _KEY.search(data)) or _TOKEN.search(data)
-            entry = [stamp, hashlib.sha256(data).hexdigest(), bool(has_secret)]
+            has_login = name.endswith(_INVENTORY) and _LOGIN.search(data)
+            entry = [stamp, hashlib.sha256(data).hexdigest(), bool(has_secret or has_login)]
         found[name] = (entry[1], entry[2])
         if max(status.st_mtime_ns, status.st_ctime_ns) < recently:
             settled[name] = entry

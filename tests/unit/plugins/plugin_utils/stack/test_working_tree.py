@@ -69,6 +69,11 @@ def test_private_files_are_left_out_and_named_even_if_they_are_tracked(tmp_path)
     assert found.notes[1].startswith("train.py holds a token") and TOKEN not in str(found.notes)
 
 
+def test_an_inventory_with_a_password_is_private_and_one_with_a_vault_is_not(tmp_path):
+    write(tmp_path, {"hosts": "node1 ansible_password=x", "a.yml": "ansible_password: '{{ vault }}'"})
+    assert set(scan(tmp_path, 1).manifest) == {"a.yml"}
+
+
 def test_gpurigignore_drops_tracked_files_and_takes_ignored_ones(tmp_path):
     tree = write(tmp_path, {".gitignore": "*.so\n", "docs/big.png": "", "kernel.so": "", "other.so": ""})
     git(tree, "init"), git(tree, "add", ".")
