@@ -61,7 +61,7 @@ def _unreadable(prefix: Path, paths: Collection[str]) -> list[str] | None:
     """Those of the compiled files that the prefix's Python cannot read. None if it does not run. It writes nothing."""
     if not paths:
         return []
-    argv = [str(prefix / "bin/python"), "-I", "-S", *_FROM_SOURCE, "-c", inspect.getsource(compile_main)]
+    argv = [str(prefix / "bin/python"), "-I", "-S", "-X", "utf8", *_FROM_SOURCE, "-c", inspect.getsource(compile_main)]
     try:
         done = subprocess.run(argv, input=os.fsencode("\0".join(paths)), cwd=prefix, capture_output=True, check=True)
     except (OSError, subprocess.CalledProcessError):
