@@ -1,31 +1,49 @@
 ---
-- name: Find, list, compare or pull runs
+# A skipped task would still be announced as a step, and cost a process for each host. So each purpose has its play.
+- name: Find or list runs
   hosts: all
   gather_facts: false
   strategy: linear
-  vars:
-    __request: "{{ gpurig_results | default({}) }}"
   tasks:
     - name: Look for runs
       gpurig.lab.run_results:
-        request: "{{ __request }}"
+        request: "{{ gpurig_results | default({}) }}"
       register: __runs_listed
+
+- name: Compare runs
+  hosts: all
+  gather_facts: false
+  strategy: linear
+  tasks:
+    - name: End here unless runs are compared
+      ansible.builtin.meta: end_play
+      when: gpurig_results.purpose | default('list') != 'compare'
 
     - name: Read the runs
       gpurig.lab.run_results:
         step: read
-        request: "{{ __request }}"
+        request: "{{ gpurig_results }}"
       register: __runs_read
-      when: __request.purpose | default('list') == 'compare'
+
+    - name: End here on a host that has no code to compare
+      ansible.builtin.meta: end_host
+      when: not __runs_read.has_code | default(false)
 
     - name: Read the files that differ
       gpurig.lab.run_results:
         step: diff
-        request: "{{ __request }}"
-      when: __runs_read.has_code | default(false)
+        request: "{{ gpurig_results }}"
+
+- name: Pull a run
+  hosts: all
+  gather_facts: false
+  strategy: linear
+  tasks:
+    - name: End here unless a run is pulled
+      ansible.builtin.meta: end_play
+      when: gpurig_results.purpose | default('list') != 'pull'
 
     - name: Bring the run's results home
       gpurig.lab.run_results:
         step: pull
-        request: "{{ __request }}"
-      when: __request.purpose | default('list') == 'pull'
+        request: "{{ gpurig_results }}"
