@@ -22,7 +22,8 @@ class Contents(TypedDict, total=False):
     files: list[LockedFile]
     key: str
     inputs: dict[str, list[int | str]]
-    watched: dict[str, int]
+    watched: dict[str, int | None]
+    """The time of each folder of images. None for one that is not there."""
     revision: int
 
 

@@ -14,7 +14,13 @@ import pytest
 
 from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import GpurigError, InputError
 from ansible_collections.gpurig.lab.plugins.module_utils.contract import download_items
-from ansible_collections.gpurig.lab.plugins.module_utils.downloads import datasets, disk_space, reconcile, unpacking
+from ansible_collections.gpurig.lab.plugins.module_utils.downloads import (
+    datasets,
+    derived_folders,
+    disk_space,
+    reconcile,
+    unpacking,
+)
 from ansible_collections.gpurig.lab.plugins.module_utils.downloads.steps import geometry3k, gsm8k, main, vlm_r1
 from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.load import load_stack
 from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.role_order import roles_for
@@ -321,3 +327,8 @@ def test_the_tag_brings_the_environment_only_for_a_step():
         "packages",
         "dataset",
     ]
+
+
+def test_the_list_keeps_a_folder_of_images_that_is_missing(tmp_path):
+    derived_folders.write(tmp_path, {"files": [], "watched": {"train2014": 1, "val2014": None}})
+    assert derived_folders.read(tmp_path)["watched"] == {"train2014": 1, "val2014": None}
