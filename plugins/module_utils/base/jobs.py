@@ -72,7 +72,7 @@ class Job(Generic[Status]):
         self.log.parent.mkdir(parents=True, exist_ok=True)
         with self.log.open("ab") as stream:
             code = subprocess.run(
-                own_code.command(sys.executable, self.code, sys.modules[__name__], ["-I", "-B", "-u"]),
+                own_code.command(sys.executable, self.code, sys.modules[__name__], ["-I", "-B", "-u", "-X", "utf8"]),
                 input=json.dumps(request).encode(),
                 env=env,
                 cwd="/",
