@@ -36,7 +36,9 @@ def _notes(root: Root) -> dict[Path, ApplyNote]:
     for path in (root.path / FOLDER).glob("*.json"):
         with contextlib.suppress(OSError):
             if note := read_record(path, ApplyNote):
-                found[path] = {**note, "silent": time.time() - path.stat().st_mtime}
+                age = time.time() - path.stat().st_mtime
+                # A file server's clock may be hours ahead. A note from further ahead was left under a wrong clock.
+                found[path] = {**note, "silent": age if age > -_KEPT_SECONDS else -age}
     return dict(sorted(found.items(), key=lambda each: -each[1]["silent"]))
 
 

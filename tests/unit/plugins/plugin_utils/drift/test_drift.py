@@ -196,6 +196,8 @@ def test_busy_ends_with_the_apply(tmp_path):
     write_json(note, {**json.loads(note.read_text()), "by": {**by, "who": "wang@laptop"}})
     os.utime(note, (1, 1))
     assert state() == (None, {})
+    os.utime(note, (1 << 32, 1 << 32))
+    assert state() == (None, {}) and not running_applies.unfinished(context.root)
     with running_applies.renewing(context):
         assert state()[0] == "wang@laptop is applying stack train on node"
 
