@@ -61,6 +61,7 @@
 "This step has just made it, or the folder that it lies in":
   - gpurig/_exec/scripts.py:_SHELL
   - gpurig/_exec/scripts.py:_ZSH_RC
+  - gpurig/_nightly/child.py:main
   - module_utils/downloads/derived_folders.py:first_fill
   - module_utils/extensions/installer.py:_admit
   - module_utils/extensions/installer.py:_unpack_source

@@ -69,6 +69,7 @@ def nightly_install(
 ) -> dict[str, Any]:
     """Try the check and the addresses unattended, then write the cron entry. Without `notify_urls`, they stay."""
     home, progress = NightlyFolder.of(name, state), Call.of(stack, options).progress
+    home.require_own()
     line = crontab.entry(home, at)
     if options.get("password"):
         raise InputError("nobody can type a password at night", hint="use a key, or `ansible_password` in a vault")
@@ -110,6 +111,7 @@ def nightly_remove(*, name: str = DEFAULT_NAME, state: StrPath | None = None) ->
     home = NightlyFolder.of(name, state)
     removed = crontab.replace(name, None)
     crontab.replace(crontab.for_runs(name), None)
+    home.require_own()
     for path in (home.job_file, home.urls, home.outbox, home.endings):
         path.unlink(missing_ok=True)
     return {"name": name, "removed": removed, "state": str(home.path)}

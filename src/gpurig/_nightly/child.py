@@ -22,8 +22,11 @@ def _answer(step: str, arguments: dict[str, Any]) -> Any:
 
 
 def main(folder: Path) -> None:
+    request = json.loads((folder / "request").read_text())
+    # It holds secrets, and a kill would leave it behind.
+    (folder / "request").unlink()
     try:
-        answer = {"value": _answer(**json.loads((folder / "request").read_text()))}
+        answer = {"value": _answer(**request)}
     except GpurigError as error:
         answer = {"error": error.as_dict(), "bad_input": isinstance(error, InputError)}
     (folder / "answer").write_text(json.dumps(answer))

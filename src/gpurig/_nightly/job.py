@@ -70,6 +70,12 @@ class NightlyFolder:
         base = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "gpurig/nightly"
         return cls(expanded(state or base).absolute() / name)
 
+    def require_own(self) -> None:
+        """`--state` and `--name` may lead to a folder that people work in. gpurig's files state their format."""
+        for path in (self.job_file, self.outbox, self.endings):
+            if (found := read_json(path)) and not isinstance(found.get("format"), int):
+                raise InputError(f"{path} is not gpurig's, and is left as it is", hint="give another --state or --name")
+
     def create(self) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self.path.mkdir(mode=0o700, exist_ok=True)

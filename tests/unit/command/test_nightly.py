@@ -11,7 +11,7 @@ import pytest
 from ansible_collections.gpurig.lab.plugins.plugin_utils.drift.findings import finding
 from gpurig import GpurigError, InputError
 from gpurig._fleet import summary
-from gpurig._nightly import api, crontab, history, notify, unattended
+from gpurig._nightly import api, child, crontab, history, notify, unattended
 from gpurig._nightly.job import NightlyFolder, NightlyJob
 from scripts.fleet_picture import absent, host
 from tests.support.cron import Crontab
@@ -207,3 +207,21 @@ def test_a_run_that_hangs_is_ended(tmp_path):
             NightlyFolder(tmp_path), NightlyJob(str(tmp_path), "03:17", 5, 1, None, {}), "drift", {}, seconds=0.01
         )
     assert not list((tmp_path / "tmp").iterdir())
+
+
+@pytest.mark.parametrize("command", [api.nightly_install, api.nightly_remove])
+@pytest.mark.parametrize("name", ["job.json", "runs.json"])
+def test_peoples_files_in_the_state_folder_stay(tmp_path, monkeypatch, command, name):
+    monkeypatch.setattr(crontab, "replace", lambda name, line: False)
+    (theirs := tmp_path / "sweep" / name).parent.mkdir()
+    theirs.write_text('{"lr": 0.1}')
+    with pytest.raises(InputError, match=f"{name} is not gpurig's"):
+        command(name="sweep", state=tmp_path)
+    assert theirs.read_text() == '{"lr": 0.1}'
+
+
+def test_no_file_holds_a_steps_arguments_while_it_works(tmp_path, monkeypatch):
+    (tmp_path / "request").write_text(json.dumps({"step": "notify", "arguments": {"url": "json://a"}}))
+    monkeypatch.setattr(child.chat, "deliver", lambda url: [url, *map(str, tmp_path.iterdir())])
+    child.main(tmp_path)
+    assert json.loads((tmp_path / "answer").read_text()) == {"value": ["json://a"]}
