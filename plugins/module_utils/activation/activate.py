@@ -10,6 +10,7 @@ import shutil
 import subprocess
 from collections.abc import Mapping
 
+from ..base import permissions
 from ..base.errors import GpurigError
 from ..base.files import digest, sha256_file, write_file
 from ..base.network import CA_VARIABLES, DEFAULT, ORIGINS
@@ -177,7 +178,7 @@ def _wanted_files(context: Context, manifest: manifests.Manifest) -> dict[str, s
 
 def converge(context: Context) -> Change:
     manifest = manifests.read_all(context.prefix).get(UNIT.subject) or manifests.Manifest(UNIT)
-    change = Change()
+    change, mode = Change(), 0o666 & permissions.allowed_with(context.lock["env"], context.settings["env"])
     for name, text in _wanted_files(context, manifest).items():
         path = context.prefix / name
         found = sha256_file(path) if path.is_file() else None
@@ -186,7 +187,7 @@ def converge(context: Context) -> Change:
                 continue  # A person's edit. The comparison of files reports it.
             change.note(f"settings {name}", "out of date" if found else None, "written")
         if not context.check_mode:
-            write_file(path, text)
+            write_file(path, text, mode)
             manifest.files[name] = manifests.stamp(path)
     _cargo_mirror(context, change)
     if not context.check_mode:

@@ -89,8 +89,8 @@ def write_file(path: Path, content: str | bytes, mode: int = 0o666, *, sync: boo
     return True
 
 
-def write_json(path: Path, value: Any, *, sync: bool = True) -> bool:
-    return write_file(path, json.dumps(value, sort_keys=True) + "\n", sync=sync)
+def write_json(path: Path, value: Any, mode: int = 0o666, *, sync: bool = True) -> bool:
+    return write_file(path, json.dumps(value, sort_keys=True) + "\n", mode, sync=sync)
 
 
 def read_json(path: Path) -> dict[str, Any] | None:

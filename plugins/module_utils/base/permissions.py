@@ -7,8 +7,10 @@ import os
 import re
 import shutil
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path, PurePath
+
+from .logins import without_logins
 
 FOR_SHELLS = "umask o-w"
 """`forbid_world_writes`, as the start of a command for sh."""
@@ -84,6 +86,12 @@ def allowed(sources: Iterable[Path], target: Path, *, with_folders: bool = True)
 def file_mode(source: Path, target: Path) -> int:
     """For a file that is made from one of the user's, to be handed on: a lock, an export, a bundle's stack."""
     return 0o666 & allowed([source], target, with_folders=False)
+
+
+def allowed_with(*envs: Mapping[str, str]) -> int:
+    """The permission bits of what holds these variables. An address with a login, such as a proxy's, is a secret."""
+    values = (value for env in envs for value in env.values() if not re.search(r"ssh://\w+@", value))
+    return 0o700 if any(without_logins(value) != value for value in values) else 0o775
 
 
 def restrict(path: Path, bits: int) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict, cast
 
 from ..activation import activate
-from ..base import ownership
+from ..base import ownership, permissions
 from ..base.errors import GpurigError
 from ..base.files import point_link, sync_disk, write_json
 from ..base.records import read_record, write_record
@@ -195,7 +195,8 @@ def open_candidate(context: Context, consent: SwitchPermissions) -> tuple[Change
     prefix = folder / f"{number:04d}-{context.lock['digest'][:8]}"
     change.note("candidate", None, str(prefix))
     if not context.check_mode:
-        write_json(state_folder(prefix) / "lock.json", context.lock)
+        mode = 0o666 & permissions.allowed_with(context.lock["env"])
+        write_json(state_folder(prefix) / "lock.json", context.lock, mode)
         Generation(prefix).update(stack=stack, opened=timestamp(), boot=_boot())
     return change, prefix
 

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from ..base import permissions
 from ..base.errors import GpurigError, certain
 from ..base.files import digest, remove_tree, write_json
 from ..base.records import FORMAT
@@ -83,6 +84,8 @@ def _make_folders(preparation: Preparation, trees: Iterable[ReceivedTree]) -> li
     try:
         for request in preparation.requests:
             folders.append(folder := RunFolder.create(context.root, context.lock["stack"], request.name))
+            envs = context.lock.get("env", {}), request.definition["env"]
+            permissions.restrict(folder.path, permissions.allowed_with(*envs))
             write_json(folder.path / "lock.json", context.lock)
             for tree in trees:
                 tree.copy_to(folder.path / request.snapshots[tree.name]["folder"])

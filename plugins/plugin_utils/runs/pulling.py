@@ -110,7 +110,9 @@ class _Home:
 
     def open(self) -> FileLock:
         is_new = not self.path.exists()
-        self._file.parent.mkdir(parents=True, exist_ok=True)
+        # Nothing here tells who could read the originals.
+        self.path.mkdir(0o700, parents=True, exist_ok=True)
+        self._file.parent.mkdir(exist_ok=True)
         if is_new:
             # Results must not go into a commit, or back to the host with the next submit.
             (self.path / ".gitignore").write_text("*\n")

@@ -158,3 +158,11 @@ def test_a_file_that_is_rewritten_after_it_was_listed_comes_whole(run, home):
 def test_another_hosts_run_of_the_same_id_gets_its_own_folder(run, home, tmp_path):
     pull(run, home)
     assert pull(past_run(tmp_path / "other", "rl-1", host="node2"), home)["folder"] == f"{home}@node2"
+
+
+def test_a_new_folder_is_private_until_its_owner_opens_it(run, home):
+    pull(run, home)
+    assert home.stat().st_mode & 0o777 == 0o700
+    home.chmod(0o750)
+    pull(run, home, "last")
+    assert home.stat().st_mode & 0o777 == 0o750
