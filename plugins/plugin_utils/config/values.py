@@ -86,6 +86,8 @@ def _inner_path(value: str) -> str:
 
 def _is_secret(name: str, value: str) -> bool:
     """In lower case, training code also has names like pad_token and reward_key, so there the value is asked too."""
+    if name == "HF_HUB_DISABLE_IMPLICIT_TOKEN":
+        return False
     if not (ending := re.search(r"(TOKEN|_KEY|PASSWORD|SECRET)$", name, re.IGNORECASE)) or ending[0].isupper():
         return bool(ending)
     if re.search(r"(?=[\w+=-]*\d)(?=[\w+=-]*[a-zA-Z])[a-zA-Z\d+=]{16}", value) and value[0] not in "/~":

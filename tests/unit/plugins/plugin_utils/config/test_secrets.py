@@ -65,4 +65,5 @@ def test_a_secret_in_env_is_refused_in_any_letter_case(line):
 def test_names_that_only_end_like_a_secrets_are_kept():
     env = {"pad_token": "<pad>", "eos_token": "END", "tool_token": "<|tool|>", "max_token": "4096", "hf_token": ""}
     env |= {"reward_key": "reward_model_v2", "use_auth_token": "false", "ssh_private_key": "~/.ssh/id", "monkey": "x"}
+    env["HF_HUB_DISABLE_IMPLICIT_TOKEN"] = "1"
     assert read_settings({"gpurig_env": env}, "node").env == env
