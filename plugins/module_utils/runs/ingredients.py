@@ -51,7 +51,8 @@ def parameters(record: RunRecord) -> dict[str, str]:
     params = command.merged(own, definition["params"], record.get("fitted") or {}, given)
     found = {command.key_of(name): value or "(set)" for name, value in params.items()}
     found |= {f"${name}": value for name, value in definition["env"].items()}
-    cards = {"(cards)": str(len(record["gpus"]))} if record["state"] != "queued" else {}
+    has_only_waited = record["state"] == "queued" or (record.get("queued") and not record["gpus"])
+    cards = {} if has_only_waited else {"(cards)": str(len(record["gpus"]))}
     return {"(command)": shlex.join([*rest, *more]), "(stack)": record["stack"], **cards, **found}
 
 

@@ -16,7 +16,7 @@ from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.load import as_na
 from ansible_collections.gpurig.lab.plugins.plugin_utils.transport.remote import ThisMachine
 
 from .._results import HostResult, Result
-from .runner import Progress, run_playbook
+from .runner import NoHosts, Progress, run_playbook
 
 StrPath = str | os.PathLike[str]
 _FORKS = 20
@@ -46,6 +46,7 @@ class Call:
     options: Options
     is_local: bool
     variables: dict[str, object]
+    here_without_inventory: bool = False
 
     @classmethod
     def of(cls, stack: StrPath | None, options: Options, local: bool = False, **variables: object) -> Call:
@@ -63,6 +64,13 @@ class Call:
             variables["stacks"] = [str(find_stack(os.fspath(stack)))]
         call = cls(options, is_local, {f"gpurig_{name}": value for name, value in variables.items() if value})
         call.project.validate()
+        return call
+
+    @classmethod
+    def to_look(cls, stack: StrPath | None, options: Options, local: bool, **variables: object) -> Call:
+        """For what is there already. `--root` alone means this machine, as does the lack of an inventory."""
+        call = cls.of(stack, options, local or options.get("root") is not None, **variables)
+        call.here_without_inventory = not names_hosts(options)
         return call
 
     @property
@@ -105,7 +113,14 @@ class Call:
     def run(self, playbook: str, *arguments: str) -> Result:
         password, verbose = self.options.get("password"), bool(self.options.get("verbosity"))
         variables = self.variables | ({"ansible_password": password} if password else {})
-        return run_playbook(playbook, [*self._arguments(), *arguments], variables, self.progress, verbose)
+        try:
+            return run_playbook(playbook, [*self._arguments(), *arguments], variables, self.progress, verbose)
+        except NoHosts as error:
+            # An inventory that cannot be read still means other hosts.
+            if self.is_local or not self.here_without_inventory or "Unable to parse" in error.cause:
+                raise
+        self.is_local = True
+        return self.run(playbook, *arguments)
 
     def run_here_or(self, playbook: str, step: Callable[[ThisMachine], dict[str, Any]]) -> Result:
         """For this machine the step needs nothing of Ansible, which takes longer to start than the step takes."""

@@ -91,8 +91,8 @@ def run(
     asked: RunArguments = {"cards": cards, "label": label, "queue": queue, "share": share, "silence": _seconds(silence)}
     asked.update(_words(arguments, gpus))
     run_id = follow or stop or resume
-    is_local = local or (options.get("root") is not None and state != "started")
-    call = Call.of(stack, options, is_local, run=name, run_state=state, run_id=run_id)
+    make = Call.of if state == "started" else Call.to_look
+    call = make(stack, options, local, run=name, run_state=state, run_id=run_id)
     asked.update({"stack": call.stack_name if stack else None, "output": output})
     result = _carry_out(call, asked, sweep, check, wait=wait or output, notify=notify)
     hosts = result["hosts"].values()

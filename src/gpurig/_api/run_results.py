@@ -22,10 +22,6 @@ class RunsResult(Result):
     comparison: NotRequired[Comparison]
 
 
-def _call(options: Options, local: bool) -> Call:
-    return Call.of(None, options, local or options.get("root") is not None)
-
-
 def _words(given: str | Sequence[str], what: str) -> list[str]:
     words = [given] if isinstance(given, str) else list(map(str, given))
     if not all(words):
@@ -54,7 +50,7 @@ def runs(
     ids: str | Sequence[str] = (), *, html: StrPath | None = None, local: bool = False, **options: Unpack[Options]
 ) -> RunsResult:
     """List the runs, or compare those that `ids` name. `html` writes the comparison, by default of the newest runs."""
-    call, words = _call(options, local), _words(ids, "an ID")
+    call, words = Call.to_look(None, options, local), _words(ids, "an ID")
     if html:
         require_replaceable(expanded(html))
     if not words and not html:
@@ -83,6 +79,6 @@ def pull(
     chosen, patterns = _words(checkpoints, "a checkpoint's name"), _words(include, "a pattern")
     words = _words(id, "the ID")
     return ask(
-        _call(options, local),
+        Call.to_look(None, options, local),
         {"purpose": "pull", "ids": words, "folder": str(folder), "checkpoints": chosen, "include": patterns},
     )[0]

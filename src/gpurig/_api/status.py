@@ -14,9 +14,8 @@ from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import Inpu
 from ansible_collections.gpurig.lab.plugins.module_utils.base.files import expanded
 from ansible_collections.gpurig.lab.plugins.plugin_utils.transport.feed import Feed
 
-from .._ansible.call import Call, Options, StrPath, names_hosts
+from .._ansible.call import Call, Options, StrPath
 from .._ansible.collector import Collector
-from .._ansible.runner import NoHosts
 from .._fleet import page
 from .._results import HostResult, Result
 
@@ -91,22 +90,13 @@ def status(
         if on_update:
             on_update(result)
 
-    def look(is_local: bool) -> Result:
-        call = Call.of(None, options, is_local)
+    call = Call.to_look(None, options, local)
+    latest: Result = {"hosts": {}}
+    try:
         with _followed(latest, tell) as feed:
             call.variables |= {"__status_feed": str(feed.folder), "__status_seconds": timeout}
             call.variables |= {"__status_interval": interval} if watch else {}
-            return call.run("status")
-
-    latest: Result = {"hosts": {}}
-    try:
-        try:
-            result = look(local or options.get("root") is not None)
-        except NoHosts:
-            if names_hosts(options):
-                raise
-            # There is no inventory, as after the quickstart.
-            result = look(True)
+            result = call.run("status")
     except KeyboardInterrupt:
         if not (watch and latest["hosts"]):
             raise

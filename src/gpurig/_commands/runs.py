@@ -55,8 +55,8 @@ def _show_list(result: run_results.RunsResult, every_run: bool) -> None:
     older = [] if every_run else [each for each in runs[:-_MOST_RUNS] if each[1]["ended"] or each[1]["error"]]
     if runs:
         table(_HEADERS, [_row(*each) for each in runs if each not in older])
-    elif any(host["status"] == "ok" for host in result["hosts"].values()):
-        _out("no run has been started")
+    elif asked := [name for name, host in result["hosts"].items() if host["status"] == "ok"]:
+        _out(f"no run has been started on {', '.join(asked)}")
     if older:
         display.say(f"--all also lists {len(older)} older runs")
 

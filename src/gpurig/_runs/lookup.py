@@ -62,4 +62,4 @@ def narrowed(call: Call) -> Call:
         hint = f"if you mean {entry['id']}, give that id with -l {entry['host']}"
         raise GpurigError(f"cannot tell which run {word!r} is, since not every host has answered", cause, hint)
     options = call.options if call.is_local or len(known.hosts) == 1 else {**call.options, "limit": entry["host"]}
-    return Call(cast(Any, options), call.is_local, {**call.variables, "gpurig_run_id": entry["id"]})
+    return replace(call, options=cast(Any, options), variables={**call.variables, "gpurig_run_id": entry["id"]})

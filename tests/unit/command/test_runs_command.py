@@ -48,6 +48,25 @@ def test_runs_of_two_hosts_are_compared_and_odd_text_stays_text(gpurig, tmp_path
     assert "B: nan at step 2" in shown and "+rate = 2" in shown and "\x1b" not in shown
 
 
+@pytest.mark.slow
+def test_without_an_inventory_the_runs_are_this_machines_and_only_real_steps_are_named(tmp_path):
+    past_run(root := root_with_runtime(tmp_path / "root"), "rl-1")
+    done = call([BIN / "gpurig", "runs", "-e", f"gpurig_root={root}"], tmp_path, environment(tmp_path))
+    assert "rl-1" in done.stdout and done.stderr == "localhost: Look for runs\n"
+
+
+@pytest.mark.full
+def test_an_inventory_that_cannot_be_read_does_not_mean_this_machine(tmp_path):
+    write(tmp_path, {"ansible.cfg": "[defaults]\ninventory = gone.yml\n"})
+    words = [BIN / "gpurig", "status", "-e", f"gpurig_root={tmp_path}/root"]
+    assert "Unable to parse" in call(words, tmp_path, environment(tmp_path), 2).stderr
+
+
+def test_a_run_that_was_stopped_in_the_queue_has_no_number_of_cards(tmp_path):
+    assert ingredients.parameters(past_run(tmp_path, "ran").record)["(cards)"] == "0"
+    assert "(cards)" not in ingredients.parameters(past_run(tmp_path, "waited", state="stopped", queued=1.0).record)
+
+
 @pytest.mark.full
 def test_the_last_run_of_all_hosts_is_pulled(gpurig, tmp_path):
     assert "rl-2 from b is in" in gpurig("pull", "last", "-o", "my $(runs)", "--checkpoint", "last").stdout
