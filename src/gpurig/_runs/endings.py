@@ -112,7 +112,8 @@ def _watch(home: NightlyFolder, is_lasting: bool | None, started: dict[str, list
     if not (job := home.job()) or not notify.stored(home):
         if home.endings.exists():
             crontab.replace(crontab.for_runs(home.name), None)
-        raise InputError(f"this machine has no nightly check {home.name} with addresses", hint=_SET_UP)
+        named = "" if home.name == DEFAULT_NAME else f" named {home.name}"
+        raise InputError(f"this machine has no nightly check{named} with addresses", hint=_SET_UP)
     line = crontab.runs_entry(home, MINUTES)
     try:
         with FileLock(home.path / "runs.lock", timeout=_LOOK_SECONDS):

@@ -76,7 +76,7 @@ def test_it_says_when_no_message_will_come(home, world):
     world.hosts = {}
     assert "the nightly check does not see this run" in note()
     home.urls.unlink()
-    assert "no nightly check default with addresses" in note()
+    assert "no nightly check with addresses" in note()
     with pytest.raises(InputError):
         endings.nightly_runs()
 
