@@ -172,7 +172,11 @@ def _spoil(world, draw, patterns, kinds):
     if kind == "deleted":
         path.unlink()
     else:
+        time = path.stat().st_mtime_ns
         _write(path, DAMAGE[kind](path.read_bytes(), draw), in_place=draw.random() < 0.5)
+        # As after a crash. With a new time, a shorter text may be a person's, and gpurig then leaves it alone.
+        if kind == "cut":
+            os.utime(path, ns=(time, time))
     world.is_damaged = True
     return f"{path} {kind}"
 
