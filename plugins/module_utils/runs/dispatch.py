@@ -25,7 +25,8 @@ from .preparation import Preparation, RunRequest
 def _only_stack(context: Context) -> str:
     names = sorted(path.name for path in context.root.path.glob("envs/[!.]*") if path.is_symlink())
     if len(names) > 1:
-        raise GpurigError(f"the stacks {', '.join(names)} are installed", hint="name the STACK before `--`")
+        hint = "give the STACK or its file before `--`, and any host but this machine with -l"
+        raise GpurigError(f"the stacks {', '.join(names)} are installed", hint=hint)
     if not names:
         raise GpurigError(f"no stack is installed under {context.root.path}", hint="apply one first")
     return names[0]

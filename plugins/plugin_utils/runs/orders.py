@@ -51,7 +51,8 @@ def _stack_and_run(project: Project, stack: str | None, name: str) -> tuple[Load
     having = [each for each in stacks if each.stack.runs.get(name)]
     if len(having) > 1:
         names = [each.stack.name for each in having]
-        raise InputError(f"the stacks {', '.join(names)} all have a run {name}", hint="name the STACK before the run")
+        hint = "name the STACK before the run, and the hosts with -l"
+        raise InputError(f"the stacks {', '.join(names)} all have a run {name}", hint=hint)
     if having:
         return having[0], name
     if stack is None and any(each.stack.name == name for each in stacks):
@@ -65,7 +66,7 @@ def _stack_for_command(project: Project, stack: str | None) -> LoadedStack | Non
     stacks = [each for each in project.stacks if stack in (None, each.stack.name)]
     if len(stacks) > 1:
         names = ", ".join(each.stack.name for each in stacks)
-        raise InputError(f"the host has the stacks {names}", hint="name the STACK before `--`")
+        raise InputError(f"the host has the stacks {names}", hint="name the STACK before `--`, and the hosts with -l")
     return stacks[0] if stacks else None
 
 

@@ -139,3 +139,11 @@ def test_a_branch_that_has_moved_is_told_and_a_dead_server_is_not_waited_for_twi
     monkeypatch.setattr(branches.Git, "resolve", lambda *given: time.sleep(5))
     assert branches.notes(controller, [locked]) == branches.notes(controller, [locked]) == []
     assert said == ["could not see whether the branch main of the source verl has moved on"]
+
+
+@pytest.mark.parametrize("code", [None, "."])
+def test_the_advice_to_name_a_stack_keeps_the_hosts(code):
+    """A STACK without -l would mean this machine."""
+    project = Project(Settings(stacks=["easyr1", "verl-vllm"]))
+    with pytest.raises(InputError, match=r"name the STACK .* with -l"):
+        orders.make(project, {"stack": None, "name": "smoke", "arguments": ["true"]}, code, {}, "id")
