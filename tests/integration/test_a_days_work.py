@@ -1,15 +1,14 @@
 """A day with one's own project, on two SSH hosts. The cards are stand-ins."""
 
 import json
-import subprocess
+import random
 
-from tests.support.extensions import until
-from tests.support.hosts import Host
-from tests.support.lab import BIN, ROOT, Lab, call
+from tests.support.extensions import twin_of, until
+from tests.support.lab import BIN, Lab, call
 from tests.support.runs import cards_on
 
 TRAIN = """
-import argparse, os, pathlib, sys, time
+import argparse, os, pathlib, random, sys, time
 import rewards
 parser = argparse.ArgumentParser()
 parser.add_argument("--lr", type=float, default=1.0)
@@ -20,33 +19,28 @@ while given.gate and not os.path.exists(given.gate):
     time.sleep(0.1)
 for step in (1, 2, 3):
     print(f"step={step} loss={given.lr * SCALE / step:.3f}")
-pathlib.Path(os.environ["GPURIG_RUN_DIR"], "checkpoints", "last.pt").write_text(str(given.lr))
+pathlib.Path(os.environ["GPURIG_RUN_DIR"], "checkpoints", "last.pt").write_bytes(random.Random(given.lr).randbytes(3 << 20))
 """
 ODD = 'it\'s "$(touch pwned)" {{ 6 * 7 }} {run}\n<b>&'
 
 
 def test_submit_edit_queue_a_sweep_compare_and_pull(tmp_path, server):
-    with Host("node2") as other:
-        lab = Lab(tmp_path, server, other)
+    def lab_of(*hosts):
+        lab = Lab(tmp_path, *hosts)
         lab.stack("day", sources={"rewards": {"local": "library", "install": False, "import_paths": ["."]}})
-        lab.write("library/rewards.py", "NAME = 'first'")
-        for name, text in {
-            "train.py": TRAIN.replace("SCALE", "1"),
-            ".gitignore": "data/",
-            "data/big": "",
-            ".env": "",
-            ODD: "",
-        }.items():
-            lab.write(f"project/{name}", text)
-        lab.apply("-l", "node1")
-        other.run(f"mkdir -p {ROOT}")
-        shared = [server.path(f"{ROOT}/{part}") for part in ("tools", "cache", ".gpurig-root")]
-        subprocess.run(["cp", "-al", *shared, other.path(ROOT)], check=True)
-        lab.apply("-l", "node2")
+        return lab
+
+    lab = lab_of(server)
+    lab.write("library/rewards.py", "NAME = 'first'")
+    files = {"train.py": TRAIN.replace("SCALE", "1"), ".gitignore": "data/", "data/big": "", ".env": "", ODD: ""}
+    for name, text in files.items():
+        lab.write(f"project/{name}", text)
+    lab.apply()
+    with twin_of(server, "node2") as other:
+        (lab := lab_of(server, other)).apply("-l", "node2")
         with cards_on(server, 1), cards_on(other, 2), server.popen("echo $$ | tee /tmp/card-0; exec cat") as neighbour:
-            pid = neighbour.stdout.readline().strip()
             try:
-                work_through_the_day(lab, other, pid)
+                work_through_the_day(lab, other, neighbour.stdout.readline().strip())
             finally:
                 server.path("/tmp/card-0").unlink()
 
@@ -90,3 +84,14 @@ def work_through_the_day(lab, host, neighbour):
     host.write("/tmp/gate", "")
     until(lambda: all(record(run)["state"] == "finished" for run in swept), 120)
     assert record(swept[2])["started"] > min(record(run)["ended"] for run in swept[:2])
+
+    compared = json.loads(lab.gpurig("runs", ODD, "doubled").stdout)["comparison"]
+    assert [run["curves"]["loss"]["last"] for run in compared["runs"]] == [0.333, 0.667]
+    assert any("train.py" in name for name in compared["code"]) and not compared["lock"]
+    compared = json.loads(lab.gpurig("runs", "rates").stdout)["comparison"]
+    assert compared["parameters"] == {"lr": ["1", "2", "3"]} and not compared["code"]
+
+    lab.gpurig("pull", "last", "-o", "results", "--checkpoint", "last")
+    pulled = lab.folder / "results" / swept[2]["id"]
+    assert (pulled / "checkpoints/last.pt").read_bytes() == random.Random(3.0).randbytes(3 << 20)
+    assert "loss=2.000" in (pulled / "log").read_text()
