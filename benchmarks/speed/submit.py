@@ -53,7 +53,7 @@ def _until_started(lab: Lab, *options: str) -> float:
 def _sent(lab: Lab) -> int:
     """All that is given to ssh, commands and input, before any compression of its own."""
     log = shlex.quote(str(lab.folder / "sent"))
-    ssh = lab.write("counting-ssh", f'#!/bin/sh\necho "$@" >>{log}\ntee -a {log} | ssh "$@"\n')
+    ssh = lab.write("counting-ssh", f'#!/bin/bash\necho "$@" >>{log}\nexec ssh "$@" < <(tee -a {log} 2>/dev/null)\n')
     ssh.chmod(0o755)
     _until_started(lab, "-e", f"ansible_ssh_executable={ssh}")
     return (lab.folder / "sent").stat().st_size
