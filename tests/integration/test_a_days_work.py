@@ -19,7 +19,8 @@ while given.gate and not os.path.exists(given.gate):
     time.sleep(0.1)
 for step in (1, 2, 3):
     print(f"step={step} loss={given.lr * SCALE / step:.3f}")
-pathlib.Path(os.environ["GPURIG_RUN_DIR"], "checkpoints", "last.pt").write_bytes(random.Random(given.lr).randbytes(3 << 20))
+weights = random.Random(given.lr).randbytes(3 << 20)
+pathlib.Path(os.environ["GPURIG_RUN_DIR"], "checkpoints", "last.pt").write_bytes(weights)
 """
 ODD = 'it\'s "$(touch pwned)" {{ 6 * 7 }} {run}\n<b>&'
 
