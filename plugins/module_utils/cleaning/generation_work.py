@@ -25,6 +25,15 @@ def find(root: Root, generation: Generation) -> str | None:
     for pin, line in edits.by_hand_lines(findings).items():
         if line not in listed:
             return f"it holds someone's changes: {pin} was installed by hand"
+    for dist in _dists(prefix) if findings.added else ():
+        origin = read_json(dist.folder / "direct_url.json")
+        # A repair saves only its version, and no index need have that. An editable one's code lies elsewhere.
+        if (
+            f"{dist.name}=={dist.version}" in findings.added
+            and origin
+            and not origin.get("dir_info", {}).get("editable")
+        ):
+            return f"it may hold the only copy of {dist.name}, which was installed by hand and from no index"
     for verb, paths in (
         ("edited", [*findings.edited, *_edited_by_hand(prefix, findings)]),
         ("added", findings.created),

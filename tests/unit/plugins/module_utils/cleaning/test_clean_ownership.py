@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import json
 import os
 import shutil
 from base64 import urlsafe_b64encode
@@ -144,6 +145,12 @@ def test_the_cache_of_submitted_code_goes_unless_it_is_in_use(history):
     assert not top.exists() and not ownership.claimed_in(top.parent)
 
 
+def came_from(prefix, origin):
+    write_file(prefix / SITE / "six-1.dist-info/direct_url.json", json.dumps({"url": "file:///gone", **origin}))
+    with (prefix / SITE / "six-1.dist-info/RECORD").open("a") as record:
+        record.write("six-1.dist-info/direct_url.json,,\n")
+
+
 def install_by_hand(prefix):
     stated = urlsafe_b64encode(hashlib.sha256(b"six").digest()).decode().rstrip("=")
     write_file(prefix / SITE / "six.py", "six")
@@ -158,6 +165,8 @@ def install_by_hand(prefix):
         (lambda prefix: write_file(prefix / SITE / "demo/__init__.py", "again"), True),
         (lambda prefix: (prefix / SITE / "ten-1.dist-info").mkdir(), True),
         (lambda prefix: shutil.rmtree(prefix.parents[2] / "edits"), True),
+        (lambda prefix: came_from(prefix, {"archive_info": {}}), True),
+        (lambda prefix: came_from(prefix, {"dir_info": {"editable": True}}), False),
     ],
 )
 def test_a_generation_goes_once_a_repair_has_saved_all_its_edits(tmp_path, later, stays):
