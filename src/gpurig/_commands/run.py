@@ -103,7 +103,8 @@ def run(
     **options: Any,
 ) -> Result:
     """Start a stack's training run, detached. Arguments after `--` go to its framework."""
-    if stack and not name and not _names_a_stack(stack):
+    # Only a start takes a run's name.
+    if stack and not (name or list_runs or follow or stop or resume or _names_a_stack(stack)):
         stack, name = None, stack
     options.update(list_runs=list_runs, follow=follow, stop=stop, resume=resume, local=local, notify=notify)
     options.update(gpus=gpus, cards=cards, label=label, queue=queue, share=share, sweep=sweep or (), silence=silence)

@@ -60,3 +60,9 @@ def test_a_quickstart_without_a_gpu_ends_as_a_success_with_its_sample_and_the_ne
     ]
     assert "ready" not in ending(capsys, no_gpu, ("smoke_run", "not_run", "the model is missing"))[0]
     assert ending(capsys, no_gpu, ("smoke_run", "failed", "no gradient"), status="failed") == []
+
+
+@pytest.mark.parametrize("verb", [["--list"], ["--follow", "last"], ["--stop", "last"], ["--resume", "last"]])
+def test_a_lone_name_is_a_stack_unless_a_run_is_started(verb):
+    error = CliRunner().invoke(app, ["run", "toy", *verb]).exception
+    assert isinstance(error, gpurig.InputError) and "stack is named 'toy'" in error.what
