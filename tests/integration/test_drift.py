@@ -86,5 +86,7 @@ def test_an_old_lock_with_an_unplanned_torch_is_not_full_and_drift_names_the_way
     assert applied.entry["verified"] == "partial" and lab.lock("unjudged") == lock
     assert (applied.statuses["torch"], applied.statuses["gpu_matmul"]) == ("passed", "not_run")
     assert "driver 580" in applied.stderr and "lock --upgrade" in applied.stderr
+    verified = lab.gpurig("verify", code=None)
+    assert (verified.statuses["torch"], verified.statuses["gpu_matmul"]) == ("passed", "not_run")
     [unfit] = [each for each in lab.gpurig("drift", code=3).entry["drift"] if each["kind"] == "stack_unfit"]
     assert unfit["breaks"] and "driver 580" in unfit["actual"] and "lock --upgrade" in unfit["fix"]

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from tests.support.builders import make_git_repo, make_wheel
-from tests.support.lab import BIN, call, environment
+from tests.support.lab import BIN, ROOT, call, environment, in_stack
 from tests.support.mirrors import PythonIndex
 
 pytestmark = pytest.mark.usefixtures("needs_network")
@@ -59,3 +59,15 @@ def test_apply_mends_a_known_failure_and_ends_with_any_other(tmp_path, module, c
         assert f"No module named '{module}'" in done.hosts["localhost"]["error"]
     else:
         call([tmp_path / "root/envs/paper/bin/python", "-B", "-c", "import paper"], "/", environment(tmp_path))
+
+
+@pytest.mark.full
+def test_a_repository_is_imported_and_installed_over_ssh(lab, server, tmp_path):
+    files = {".python-version": "3.10", "requirements.txt": "six\n", "paper/__init__.py": "__import__('toml')\n"}
+    make_git_repo(tmp_path / "github/lab/paper.git", files)
+    # The host cannot see this folder, so the controller brings it the repository.
+    lab.mirrors["github"] = (tmp_path / "github").as_uri()
+    lab.variables["gpurig_root"] = ROOT
+    done = lab.gpurig("import", "lab/paper", "--apply")
+    assert (done.statuses["lock"], done.statuses["project"]) == ("passed", "passed")
+    assert in_stack(server, "paper", "python -c 'import paper, toml; print(paper.__file__)'").stdout.startswith(ROOT)
