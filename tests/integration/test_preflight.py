@@ -49,7 +49,7 @@ def test_cost_progress_and_then_no_network_for_what_is_cached(lab, server, index
         return reply
 
     index.answer = slowly
-    output = lab.watch(lab.playbook_command(), lambda line: "/s, about" in line and shown.set())
+    output = lab.watch(lab.playbook_command(), lambda line: re.search("index/lab.*/s, about", line) and shown.set())
     assert re.search(
         r"downloading the Python packages from index/lab: [\d.]+ .iB of 8.0 MiB \(\d+%\), .*/s, about", output
     )
