@@ -6,8 +6,9 @@ import shutil
 
 import pytest
 
-from tests.support.lab import BIN, CHECKOUT, ROOT, in_stack
-from tests.support.mirrors import Static
+from tests.support.hosts import Host
+from tests.support.lab import BIN, CHECKOUT, ROOT, Lab, in_stack
+from tests.support.mirrors import Static, project_files
 
 SHOW = "python -c 'import kept; print(kept.__version__)'"
 
@@ -96,3 +97,30 @@ def test_the_links_to_a_model_and_a_dataset_follow_an_upgrade_and_a_rollback(lab
             assert server.run(read).stdout == text * 2
     lab.gpurig("rollback")
     assert server.run(read).stdout == "oldold" and not lab.apply().entry["changed"]
+
+
+@pytest.mark.full
+def test_hosts_with_a_path_source_come_together_as_drift_advises(tmp_path, index, server):
+    def write_tree(host, *requires):
+        for name, text in project_files("mine", "1", requires=requires).items():
+            host.write(f"/data/lab/shared-pins/{name}", text)
+
+    def advice():
+        found = lab.gpurig("drift", code=None).hosts["node2"]["drift"]
+        return [each["fix"] for each in found if each["kind"] == "group" and "stack" in each["subject"]]
+
+    with Host("node2") as second:
+        lab = Lab(tmp_path, server, second)
+        index.publish("kept", "1")
+        lab.stack("pins", packages=["kept"], sources={"mine": {"path": "/data/lab/shared-pins"}}, **index.keys())
+        write_tree(server)
+        lab.apply("-l", "node1")
+        index.publish("kept", "2")
+        write_tree(second, "six")
+        lab.apply("-l", "node2")
+        assert in_stack(second, "pins", SHOW).stdout == "1\n"
+        [fix] = advice()
+        assert "the requirement files that they have on node1, then `gpurig apply`" in fix
+        write_tree(second)
+        lab.apply()
+        assert advice() == []
