@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -10,6 +11,9 @@ from ansible_collections.gpurig.lab.plugins.module_utils import checks
 from tests.support.hosts import Host, state_dir
 from tests.support.lab import BIN, CHECKOUT, RTX_3090, Lab, call, environment, snapshot
 from tests.support.mirrors import PythonIndex, make_wheel
+
+# A shell's background job ignores Ctrl-C, and so would every command to which a test sends it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Tests that share a large installation run in one process, so that it is made once.
 _SHARED = ("cluster", "quickstart")

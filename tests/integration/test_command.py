@@ -99,7 +99,7 @@ def test_probe_reads_a_host_without_python_by_password(tmp_path):
         )
     facts = result["hosts"]["node1"]["facts"]
     assert (facts["glibc"], facts["gpu_status"], facts["root"]["path"]) == ("2.31", "none", "/data/lab/gpurig")
-    assert lines == [("node1", "Probe")]
+    assert lines == [("node1", "Read the cards, the driver and the disks")]
 
 
 def test_init_writes_an_inventory_and_keeps_instances_up_to_date(command, tmp_path):
