@@ -48,7 +48,8 @@ def test_the_default_root_follows_what_the_user_can_write(host):
 
 
 def test_a_marked_root_is_remembered(host):
-    host.write("/home/lab/gpurig/tools/uv", "")
+    host.write("/home/lab/gpurig/tools/uv", "a program")
+    host.write("/home/lab/gpurig/tools/emptied", "")
     assert probe(host)["root"]["tools"] == []
     host.write(f"/home/lab/gpurig/{ROOT_MARKER}", "")
     root = probe(host)["root"]

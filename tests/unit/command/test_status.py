@@ -62,7 +62,7 @@ def shown(status):
 
 def test_it_shows_cards_stacks_runs_and_builds_and_writes_nothing(cards, rig, tmp_path):
     root, ready = rig.context.root.path, tmp_path / "ready"
-    checks = {"a": {"status": "passed"}, "b": {"status": "not_run"}}
+    checks = {status: {"name": status, "status": status, "detail": ""} for status in ("passed", "not_run")}
     write(rig.context.prefix / f".gpurig/checks/{socket.gethostname()}.json", {"results": checks})
     write(root / "cache/builds/flash-attn-1234/status.json", {"name": "flash-attn"})
     code = f"import os, pathlib, time; {cards.occupying(0, '[os.getpid()]')}; open({str(ready)!r}, 'w'); time.sleep(99)"
