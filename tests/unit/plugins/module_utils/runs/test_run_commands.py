@@ -91,6 +91,7 @@ def test_following_tells_each_thing_once_and_keeps_control_codes_out():
         "gpu_total_mib": [24576] * 2,
     }
     run = {"progress": progress, "trying": None, "dashboard_port": 8265, "ended": None, "started": 0}
+    run["state"] = "running"
     run["samples"] = [{"response": "\x1b[2Jforty\n\x07two", "score": "1"}]
     narrator = Narrator(said.append, ["-p", "2222", "root@gpu box"])
     narrator.tell(run, {"steps": [{"step": 2, "loss": -0.0, "reward": "nan", "grad_norm": 1.5}]})
