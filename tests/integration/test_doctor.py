@@ -2,11 +2,14 @@
 
 import json
 
+import pytest
+
 from tests.support.builders import make_sdist
 from tests.support.hosts import Host
 from tests.support.lab import ROOT, Lab, stand_in_gpu
 
 
+@pytest.mark.full
 def test_a_failed_install_shows_its_cause_a_hint_and_its_log_under_ansible_playbook(lab, server, index, tmp_path):
     build = "import subprocess; subprocess.run(['/usr/bin/gcc-13', 'kernel.c'])"
     index.files.append(make_sdist(tmp_path, "stale", "1", build=build))

@@ -90,6 +90,7 @@ def test_a_gated_model_and_a_dataset_arrive_through_faults_and_the_token_shows_n
     assert not [path for path in lab.folder.rglob("*") if path.is_file() and token.encode() in path.read_bytes()]
 
 
+@pytest.mark.full
 def test_a_real_model_is_interrupted_resumed_corrupted_and_repaired(lab, server):
     lab.stack("smol", models=[{"repo": SMOL, "include": ["config.json", "tokenizer.json", "model.safetensors"]}])
     lab.variables["lock"] = lab.gpurig("lock").entry["lock"]

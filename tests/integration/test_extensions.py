@@ -107,6 +107,7 @@ def wait_for(text, log, process):
     assert text in log.read_text(), log.read_text()[-4000:]
 
 
+@pytest.mark.full
 def test_one_host_builds_through_every_interruption_and_the_other_receives(cluster, prebuilt, index, tmp_path):
     host, log = cluster.host, tmp_path / "output"
     index.files.append(sdist(tmp_path))

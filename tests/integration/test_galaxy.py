@@ -6,11 +6,13 @@ import tarfile
 import tomllib
 from importlib.metadata import version
 
+import pytest
 import yaml
 
 from tests.support.lab import BIN, CHECKOUT, ROOT, call, in_stack
 
 
+@pytest.mark.full
 def test_the_tarball_installs_names_what_it_lacks_and_converges_a_host(lab, server):
     folder, env = lab.folder, {**lab.env, "UV_SYSTEM_CERTS": "1", "ANSIBLE_COLLECTIONS_PATH": str(lab.folder / "found")}
     call([BIN / "ansible-galaxy", "collection", "build", "--output-path", folder, CHECKOUT], folder, env)

@@ -174,6 +174,7 @@ def test_tags_only_fill_the_candidate_and_two_applies_may_meet(lab, server, inde
     assert list(server.path(f"{ROOT}/generations/{name}").iterdir()) == [candidate]
 
 
+@pytest.mark.full
 def test_add_keeps_comments_and_pins_and_undoes_what_cannot_lock(lab, server, index, name):
     index.publish("extra", "1")
     text = f"name: {name}  # mine\npython: 3.10\nindexes: {{lab: {{url: '{index.url}', packages: [demo, extra]}}}}\n"

@@ -77,6 +77,7 @@ def test_wrong_bytes_are_refused_and_the_next_mirror_is_tried(lab, server, index
             assert lab.apply().entry["verified"] == "full"
 
 
+@pytest.mark.full
 def test_packages_arrive_over_a_line_that_never_carries_a_whole_file(lab, server, index):
     """uv and micromamba start each try from the first byte, so they never get there."""
     index.publish("frail", "1", {"frail/__init__.py": "", "frail/data": random.Random(0).randbytes(300_000)})

@@ -67,6 +67,7 @@ def test_cost_progress_and_then_no_network_for_what_is_cached(lab, server, index
     assert "cost: " not in lab.apply().stderr
 
 
+@pytest.mark.full
 def test_the_disk_must_hold_all_stacks_together_and_what_they_share_counts_once(tmp_path):
     with Host("node1", disks={"/small": "size=4g"}) as host, Static(tmp_path) as site:
 
@@ -91,6 +92,7 @@ def test_the_disk_must_hold_all_stacks_together_and_what_they_share_counts_once(
         assert not site.paths() and not host.path("/small/gpurig/generations").exists()
 
 
+@pytest.mark.full
 def test_a_source_out_of_reach_is_named_at_once_and_stops_only_its_own_stack(lab, server, index, tmp_path):
     index.publish("faraway", "1")
     make_git_repo(tmp_path / "github/lab/near.git", project_files("near", "1", {"near/__init__.py": "STEP = 1\n"}))
@@ -137,6 +139,7 @@ def test_packages_that_only_uv_knows_of_need_no_network(lab, server, tmp_path):
     in_stack(server, "rebuilt", "python -c 'import own'")
 
 
+@pytest.mark.full
 def test_a_release_asset_comes_through_the_controller(lab, server, index, tmp_path):
     """The lock is made to name the wheel as it names a vLLM that only GitHub has."""
     # The controller's cache outlasts the test, and must not hold this wheel already.

@@ -16,6 +16,7 @@ def second(server):
     server.path(f"{ROOT}/hosts/node2.json").unlink(missing_ok=True)
 
 
+@pytest.mark.full
 def test_the_life_of_a_stack_on_a_shared_root(tmp_path, server, second, index):
     lab, folder = Lab(tmp_path, server, second), server.path(f"{ROOT}/generations/shared")
 

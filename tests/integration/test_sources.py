@@ -40,6 +40,7 @@ def github(server, tmp_path):
     return folder
 
 
+@pytest.mark.full
 def test_a_git_source_through_a_change_of_ref(lab, server, github):
     lab.mirrors["github"] = [dead_url(), f"file:///data/lab/{github.name}"]
     lab.variables["gpurig_controller_mirrors"] = {"github": github.as_uri()}
@@ -93,6 +94,7 @@ def test_a_working_tree_is_used_and_never_written_to(lab, server):
     assert "idna" in lab.pins("tree")
 
 
+@pytest.mark.full
 def test_what_a_source_requires_by_address_installs_on_a_host(lab, server, github, index):
     lab.mirrors["github"] = f"file:///data/lab/{github.name}"
     lab.variables["gpurig_controller_mirrors"] = {"github": github.as_uri()}
