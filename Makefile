@@ -43,7 +43,7 @@ test-full: sanity
 test-gpu: .venv/.dev
 	$(PYTEST) -m gpu
 
-# PARTS=fleet or PARTS=install measures a half.
+# PARTS chooses among install, fleet, status and submit.
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks.speed $(PARTS)
 
