@@ -18,6 +18,7 @@ class Lan:
     def __init__(self, folder, *hosts):
         self.folder, self.hosts = folder / "lan", hosts
         self.addresses = {host.name: f"10.77.0.{number}" for number, host in enumerate(hosts, 1)}
+        self.networks = {}
 
     def _network(self, cleanup):
         keeper = _Keeper(_HOLD, self.folder)
@@ -39,7 +40,8 @@ class Lan:
                 cable = f"ip link add name {host.name} up master switch type veth peer name {INTERFACE} netns {pid}"
                 self._in(self._switch, cable)
                 self._in(pid, f"ip addr add {self.addresses[host.name]}/24 dev {INTERFACE}; ip link set {INTERFACE} up")
-                sshd = [*host.enter, f"--net=/proc/{pid}/ns/net", "/usr/sbin/sshd", "-i", "-E", "/var/log/lan.log"]
+                self.networks[host.name] = f"--net=/proc/{pid}/ns/net"
+                sshd = [*host.enter, self.networks[host.name], "/usr/sbin/sshd", "-i", "-E", "/var/log/lan.log"]
                 lines += [f"Host {host.name}", f"  ProxyCommand {shlex.join(sshd)}"]
             self.config = ssh_config(self.hosts, self.folder / "ssh_config")
             self.config.write_text("\n".join([*lines, self.config.read_text()]))
