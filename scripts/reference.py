@@ -9,7 +9,7 @@ import typer.main
 from typer.core import TyperArgument, TyperCommand, TyperGroup, TyperOption
 
 from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.load import load_stack, shipped_names
-from gpurig._commands.base import GROUPS
+from gpurig._commands.application import GROUPS
 from gpurig.cli import app
 
 FOLDER = Path(__file__).resolve().parents[1] / "docs/reference"

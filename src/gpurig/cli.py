@@ -1,22 +1,31 @@
 """The `gpurig` command."""
 
-import importlib
-import pkgutil
+import sys
+
+import typer
 
 from ansible_collections.gpurig.lab.plugins.module_utils.base.permissions import forbid_world_writes
 
-from . import GpurigError, InputError, _commands
-from ._commands import display
-from ._commands.base import app
+from . import GpurigError, InputError
+from ._commands import application
 
-for _module in pkgutil.iter_modules(_commands.__path__):
-    importlib.import_module(f"{_commands.__name__}.{_module.name}")
+
+def __getattr__(name: str) -> typer.Typer:
+    """`app` is the application with all of its commands."""
+    if name != "app":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    application.register()
+    return application.app
 
 
 def main() -> None:
     forbid_world_writes()
+    if not set(sys.argv[1:]) <= {"-h", "--help", "--version"}:
+        application.register(sys.argv[1])
     try:
-        app()
+        application.app()
     except GpurigError as error:
+        from ._commands import display
+
         display.say(f"error: {error}")
         raise SystemExit(2 if isinstance(error, InputError) else 1) from None

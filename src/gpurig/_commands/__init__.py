@@ -1,1 +1,1 @@
-"""The command line. Each module here registers its commands when `gpurig.cli` imports it."""
+"""The command line. Each module here registers its commands when `application.register` imports it."""

@@ -1,54 +1,17 @@
-"""The application, and the options that its commands share."""
+"""The options that the commands share."""
 
 import getpass
 import inspect
 import json
 from collections.abc import Callable, Collection
 from functools import wraps
-from importlib.metadata import version
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperArgument, TyperGroup
 
 from .. import Result, exit_code
 from . import display
-
-GROUPS = {
-    "Set up": ("init", "import", "probe", "plan", "lock", "apply", "add", "remove"),
-    "Work": ("status", "exec", "submit", "run", "runs", "pull", "ray"),
-    "Keep it right": ("verify", "drift", "doctor", "edit", "rollback", "clean", "builds", "nightly", "report"),
-    "Take it elsewhere": ("bundle", "export"),
-}
-
-
-class _Grouped(TyperGroup):
-    def get_command(self, ctx: Any, cmd_name: str) -> Any:
-        """Typer would put a second pair of brackets around an argument, and its Python type after it."""
-        command = super().get_command(ctx, cmd_name)
-        commands = command.commands.values() if isinstance(command, TyperGroup) else [command] if command else []
-        for each in (parameter for one in commands for parameter in one.params):
-            if isinstance(each, TyperArgument):
-                each.metavar = each.metavar and each.metavar.strip("[].")
-                vars(each)["display_type_rich"] = lambda ctx: ""
-        return command
-
-    def format_commands(self, ctx: Any, formatter: Any) -> None:
-        for title, names in GROUPS.items():
-            commands = {name: self.commands[name] for name in names if name in self.commands}
-            with formatter.section(title):
-                formatter.write_dl([(f"{name:8}", each.get_short_help_str(200)) for name, each in commands.items()])
-
-
-app = typer.Typer(
-    cls=_Grouped,
-    rich_markup_mode=None,
-    help="Verified LLM training environments on GPU servers, without root or Docker.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+from .application import app as app
 
 _STACK_HELP = "A file, or a name: your own stack's, or else a shipped one's. Without -i or -l, it is for this machine."
 _VERBOSE = "Show Ansible's output."
@@ -113,18 +76,3 @@ def host_command(
         return app.command(**settings)(with_host_options(command))
 
     return register
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(f"gpurig {version('gpurig')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _top(
-    show: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
-    pass

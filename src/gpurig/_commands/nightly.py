@@ -19,13 +19,18 @@ from . import display
 from .base import AsJson, StackArgument, app, flag, option, with_host_options
 from .drift import show_drift
 
-nightly = typer.Typer(help="Check for drift every night, keep the history, and tell people.", no_args_is_help=True)
+nightly = typer.Typer(no_args_is_help=True)
 app.add_typer(nightly, name="nightly")
 
 Name = Annotated[str, option("--name", "NAME", "Which nightly check, if you have several.")]
 State = Annotated[str | None, option("--state", "DIR", "In place of ~/.local/state/gpurig/nightly.")]
 Html = Annotated[str | None, option("--html", "FILE", "Write the page of the fleet here.")]
 _NOTIFY_HELP = "A file of Apprise addresses, one a line; with -, they are asked for or read from stdin."
+
+
+@nightly.callback()
+def nightly_() -> None:
+    """Check for drift every night, keep the history, and tell people."""
 
 
 def _out(text: str) -> None:

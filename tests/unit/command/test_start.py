@@ -1,0 +1,49 @@
+"""The command and the package import only what they use, and are whole all the same."""
+
+import ast
+import inspect
+import pkgutil
+import subprocess
+import sys
+
+import pytest
+import typer
+
+import gpurig
+from gpurig import _commands
+from gpurig._commands import application
+from gpurig.cli import app
+
+
+def imported_by(*words):
+    command = [sys.executable, "-X", "importtime", "-m", "gpurig", *words]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    return {line.rpartition("| ")[2].strip() for line in done.stderr.splitlines()}
+
+
+@pytest.mark.parametrize("word", ["--help", "--version"])
+def test_help_and_version_import_no_command(word):
+    imported = imported_by(word)
+    assert "typer" in imported
+    assert not imported & {"gpurig._commands.base", "pydantic", "rich", "yaml", "ansible"}
+
+
+def test_each_command_is_listed_with_its_own_summary_and_module():
+    commands = typer.main.get_group(app).commands
+    assert sorted(commands) == sorted(application._NAMES)
+    for name, command in commands.items():
+        assert application.summary(name) == command.get_short_help_str(200) != ""
+    modules = {f"{_commands.__name__}.{each.name}" for each in pkgutil.iter_modules(_commands.__path__)}
+    registering = {name for name in modules if "command(" in inspect.getsource(__import__(name, fromlist="_"))}
+    listed = {f"{_commands.__name__}.{application._MODULES.get(name, name)}" for name in commands}
+    assert registering - listed <= {f"{_commands.__name__}.{name}" for name in ("application", "base")}
+
+
+def test_type_checkers_see_the_names_that_programs_get():
+    [block] = [each for each in ast.parse(inspect.getsource(gpurig)).body if isinstance(each, ast.If)]
+    declared = {alias.name: "." * each.level + each.module for each in block.body for alias in each.names}
+    assert declared == gpurig._MODULE_OF
+    assert set(declared) == {*gpurig.__all__, "exec"} <= set(dir(gpurig))
+    assert all(getattr(gpurig, name).__name__ == name for name in declared)
+    assert gpurig.apply is gpurig.apply
+    assert not hasattr(gpurig, "aply")
