@@ -11,12 +11,13 @@ from ansible_collections.gpurig.lab.plugins.module_utils import checks
 from tests.support.hosts import Host, state_dir
 from tests.support.lab import BIN, CHECKOUT, RTX_3090, Lab, call, environment, snapshot
 from tests.support.mirrors import PythonIndex, make_wheel
+from tests.support.slurm import Cluster
 
 # A shell's background job ignores Ctrl-C, and so would every command to which a test sends it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Tests that share a large installation run in one process, so that it is made once.
-_SHARED = ("cluster", "quickstart")
+_SHARED = ("cluster", "quickstart", "slurm")
 
 
 def _needs(item):
@@ -53,6 +54,13 @@ def server(needs_root, needs_network):
     """One host in each process for the tests with small stacks. They share its root, and so its tools and caches."""
     with Host("node1") as host:
         yield host
+
+
+@pytest.fixture(scope="session")
+def slurm(needs_root, needs_network):
+    """One Slurm cluster for all tests that ask for it. They share its root, and leave its queue empty."""
+    with Cluster() as running:
+        yield running
 
 
 @pytest.fixture
