@@ -25,6 +25,10 @@
   - module_utils/runs/local_sources.py:_replace
 
 "A record of gpurig's names this very file":
+  - module_utils/base/jobs.py:_in_slurm_job
+  - module_utils/base/jobs.py:_start
+  - module_utils/base/slurm_job.py:close
+  - module_utils/base/slurm_job.py:forget
   - module_utils/wheel_build/store.py:_keep
   - plugin_utils/apply/wheel_exchange.py:_receive
   - plugin_utils/apply/wheel_exchange.py:_share

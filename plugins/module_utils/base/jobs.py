@@ -19,16 +19,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar, cast
 
-from . import own_code
+from . import own_code, slurm, slurm_job
 from .error_hints import local_hint
 from .errors import GpurigError
 from .files import write_json
-from .mutex import holder, process_identity, try_hold
+from .mutex import hold, holder, process_identity, try_hold
 from .records import read_record
 
 Status = TypeVar("Status", bound=Mapping[str, object])
 
 _ALREADY_RUNNING = 75
+_BEAT_SECONDS = 25
 
 
 def wait_until(condition: Callable[[], object], seconds: float = math.inf) -> bool:
@@ -57,22 +58,46 @@ class Job(Generic[Status]):
     """The TypedDict of its status. What does not fit that is not read."""
 
     def start(
-        self, function: Callable[..., object], arguments: Mapping[str, object], env: Mapping[str, str] | None = None
+        self,
+        function: Callable[..., object],
+        arguments: Mapping[str, object],
+        env: Mapping[str, str] | None = None,
+        through: slurm.Request | None = None,
     ) -> bool:
         """Call `function(**arguments)` in a session of its own. Returns once it runs, or False if it already did.
 
         The arguments travel as JSON through a pipe, so they may hold secrets. The output is appended to `log`.
+        `through` Slurm, they wait in a file that only the user can read, and this returns once the job is in the queue.
         """
-        if self.is_running():
-            return False
+        with hold(self.code / "submitting") if through else contextlib.nullcontext():
+            return not self.is_running() and self._start(function, arguments, env, through)
+
+    def _start(
+        self,
+        function: Callable[..., object],
+        arguments: Mapping[str, object],
+        env: Mapping[str, str] | None,
+        through: slurm.Request | None,
+    ) -> bool:
+        if self.submission.ticket:
+            # Slurm has said that the last holder is gone, which the mutex of another host tells only after minutes.
+            if self.submission.is_open or through:
+                self.mutex.unlink(missing_ok=True)
+            self.submission.forget()
         # Ansible deletes the zip that holds this code when its module ends.
         own_code.copy(self.code)
         module = own_code.copied_name(function.__module__)
         request = {"module": module, "function": function.__name__, "arguments": arguments, "mutex": str(self.mutex)}
         self.log.parent.mkdir(parents=True, exist_ok=True)
+        command = own_code.command(sys.executable, self.code, sys.modules[__name__], ["-I", "-B", "-u", "-X", "utf8"])
+        if through:
+            self.submission.submit(
+                through, command, {**request, "env": dict(os.environ if env is None else env)}, self.log
+            )
+            return True
         with self.log.open("ab") as stream:
             code = subprocess.run(
-                own_code.command(sys.executable, self.code, sys.modules[__name__], ["-I", "-B", "-u", "-X", "utf8"]),
+                command,
                 input=json.dumps(request).encode(),
                 env=env,
                 cwd="/",
@@ -85,8 +110,30 @@ class Job(Generic[Status]):
             raise GpurigError("cannot start a job on the host", f"it ended with status {code}", log=str(self.log))
         return code == 0
 
+    @property
+    def submission(self) -> slurm_job.Submission:
+        """Its `ticket` is None unless the job's last start went through Slurm."""
+        return slurm_job.Submission(self.code)
+
+    def _beats(self) -> bool:
+        """While it does, Slurm need not be asked."""
+        with contextlib.suppress(OSError):
+            return bool(holder(self.mutex)) and abs(time.time() - self.mutex.lstat().st_mtime) < _BEAT_SECONDS
+        return False
+
     def is_running(self) -> bool:
-        return holder(self.mutex) is not None
+        """Also while it waits in Slurm's queue, and while Slurm does not answer."""
+        if not self.submission.ticket:
+            return holder(self.mutex) is not None
+        if self.submission.is_open and (self._beats() or ((said := self.submission.standing()) and not said.has_ended)):
+            return True
+        slurm_job.look_again(self.status_file.parent, self.code)
+        return False
+
+    def waits_for(self) -> str | None:
+        """Slurm's reason as a sentence, for a job that is alive and not at work."""
+        said = self.submission.standing() if self.submission.is_open and not self._beats() else None
+        return slurm_job.waits_for(said) if said and not said.has_ended and said.state != "RUNNING" else None
 
     def status(self) -> Status:
         """Empty until something has been written."""
@@ -109,15 +156,22 @@ class Job(Generic[Status]):
         """Ask it to end. `follow` waits for that, and process_tree ends what a killed job has left."""
         if self.stop_file:
             self.stop_file.touch()
-        elif (owner := self._holder())[:1] == [socket.gethostname()] and self.is_running():
+        if self.submission.ticket:
+            if self.submission.is_open and not (self.stop_file and self._beats()):
+                self.submission.cancel()
+        elif not self.stop_file and (owner := self._holder())[:1] == [socket.gethostname()] and self.is_running():
             with contextlib.suppress(ProcessLookupError):
                 os.kill(int(owner[1]), signal.SIGTERM)
 
     def is_asked_to_stop(self) -> bool:
+        if self.stop_file and "SLURM_JOB_ID" in os.environ:
+            slurm_job.look_again(self.stop_file.parent)
         return self.stop_file is not None and self.stop_file.exists()
 
     def cause_of_death(self) -> str:
         """For a job that no longer runs, and whose status tells of no ending."""
+        if self.submission.ticket:
+            return self.submission.cause(self.submission.ending(), "".join(self._holder()[:1]))
         if not (owner := self._holder()):
             return "it ended without a result"
         if owner[0] != socket.gethostname():
@@ -133,7 +187,30 @@ class Job(Generic[Status]):
         return GpurigError(what, f"{type(error).__name__}: {error}", local_hint(str(error)) or hint, str(self.log))
 
 
+def _in_slurm_job(orders: Path) -> None:
+    request = json.loads(orders.read_bytes())
+    function, mutex = getattr(importlib.import_module(request["module"]), request["function"]), Path(request["mutex"])
+    env = slurm.in_allocation(request["env"])
+    os.environ.clear()
+    os.environ.update(env)
+    if os.environ.get("SLURM_RESTART_COUNT", "0") != "0":
+        mutex.unlink(missing_ok=True)
+    with try_hold(mutex) as held:
+        try:
+            if held:
+                function(**request["arguments"])
+        except slurm_job.Again:
+            return
+        except Exception:
+            orders.unlink(missing_ok=True)
+            raise
+        orders.unlink(missing_ok=True)
+
+
 def main() -> None:
+    if sys.argv[1:]:
+        _in_slurm_job(Path(sys.argv[1]))
+        return
     request = json.load(sys.stdin)
     function = getattr(importlib.import_module(request["module"]), request["function"])
     waiting, ready = os.pipe()

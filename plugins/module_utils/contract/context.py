@@ -14,6 +14,7 @@ from ..base.files import digest
 from ..base.network import DEFAULT, Network, merge_certificates
 from ..base.process import Outcome, run
 from ..base.root_paths import Root, site_packages, state_folder
+from ..base.slurm import SlurmSettings
 from .lock import Lock
 from .results import Answer
 from .settings import HostSettings, Secrets
@@ -52,6 +53,11 @@ class Context:
 
     def at(self, prefix: Path, lock: Lock) -> Context:
         return replace(self, prefix=prefix, lock=lock)
+
+    @property
+    def slurm(self) -> SlurmSettings | None:
+        """None on a plain host. On a login node it may be empty."""
+        return self.settings.get("slurm")
 
     @property
     def python(self) -> Path:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TypedDict
 
+from ..base.slurm import SlurmSettings
+
 
 class PublicMirrors(TypedDict):
     """`gpurig_mirrors` without its passwords."""
@@ -14,7 +16,12 @@ class PublicMirrors(TypedDict):
     ca_file: str | None
 
 
-class HostSettings(PublicMirrors):
+class _OnLoginNodes(TypedDict, total=False):
+    slurm: SlurmSettings
+    """It may be empty, for the site's defaults."""
+
+
+class HostSettings(PublicMirrors, _OnLoginNodes):
     env: dict[str, str]
     gpus: list[str] | None
     repair: bool

@@ -15,6 +15,7 @@ from ...module_utils.base.errors import InputError
 from ...module_utils.base.process import redact
 from ...module_utils.contract.settings import PublicMirrors
 from .documents import Document, Model
+from .slurm import Slurm, switched
 from .values import Env, Listed, Name, Text, Url, matching, one_of
 
 PREFIX = "gpurig_"
@@ -36,6 +37,7 @@ _FOR_PLUGINS = {
     "root": Variable("path", "your folder on the roomiest disk", "gpurig's one folder on the host. No spaces"),
     "hardware": Variable("mapping or path", "probed", "Declared hardware, in place of what the host shows"),
     "gpus": Variable("list", "every idle card", "The only cards that checks and runs may use, by index or UUID"),
+    "slurm": Variable("mapping or partition", "off", "The host is a Slurm login node: `partition`, `account` and more"),
     "mirrors": Variable("preset or mapping", "the origins", "Mirrors, a proxy and a CA file for downloads"),
     "controller_mirrors": Variable("preset or mapping", "`gpurig_mirrors`", "The same, for the controller alone"),
     "env": Variable("mapping", "", "More environment variables for downloads and activation. Not for secrets"),
@@ -183,6 +185,7 @@ class Settings(Model):
     root: Annotated[str, AfterValidator(checked_root)] | None = None
     hardware: Any = None
     gpus: Annotated[list[Text] | None, BeforeValidator(_split)] = None
+    slurm: Annotated[Slurm | None, BeforeValidator(switched)] = None
     mirrors: Mirrors = Mirrors()
     controller_mirrors: Mirrors | None = None
     env: Env = {}

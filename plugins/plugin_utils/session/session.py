@@ -177,7 +177,7 @@ class Session:
             public["mirrors"]["conda"] = with_real_channels(self.controller, public["mirrors"].get("conda", []))
         # Other calls install nothing, so `verify` and `drift` work while the bundle's disk is away.
         installs = bool(lock) or module == "preflight"
-        return {
+        found: HostSettings = {
             **public,
             "env": {**settings.nccl.variables(), **settings.env},
             "gpus": settings.gpus,
@@ -194,6 +194,9 @@ class Session:
             # Tasks run in children of the playbook's process, so the name holds for one run on one host.
             "meter": "meter-" + digest([os.getppid(), self.host.name, lock and lock.get("digest")]),
         }
+        if settings.slurm:
+            found["slurm"] = settings.slurm.for_host()
+        return found
 
     def call(self, module: str, arguments: Mapping[str, object], lock: Lock | None = None) -> dict[str, Any]:
         """The module's result, failed or not, for a task's own arguments."""
