@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from ansible_collections.gpurig.lab.plugins.module_utils import checks
+from tests.support import no_scheduler
 from tests.support.hosts import Host, state_dir
 from tests.support.lab import BIN, CHECKOUT, RTX_3090, Lab, call, environment, snapshot
 from tests.support.mirrors import PythonIndex, make_wheel
@@ -37,6 +38,13 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.xdist_group(group))
     # The long groups start first, so that the short ones fill the end.
     items.sort(key=lambda item: ([name not in item.fixturenames for name in (*_SHARED, "server")], not _needs(item)))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_machine(request, tmp_path_factory):
+    """Only tests that take real cards must know of this machine's scheduler."""
+    if not any(item.get_closest_marker("gpu") for item in request.session.items):
+        no_scheduler.hide(tmp_path_factory.mktemp("programs"))
 
 
 @pytest.fixture(scope="session")

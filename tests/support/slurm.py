@@ -117,10 +117,11 @@ class Cluster:
 
     Each node has `gpus` cards as far as Slurm knows, `cpus` CPUs, `memory` MB, and its own name as a feature. The
     partitions are `gpu` (the default), `short` (30 minutes), `urgent` (preempts the others) and `physics` (refuses
-    every account). `settings` go to slurm.conf.
+    every account). `data` is a lasting folder for /data. `settings` go to slurm.conf.
     """
 
-    def __init__(self, nodes=2, gpus=2, cpus=8, memory=16000, **settings):
+    def __init__(self, nodes=2, gpus=2, cpus=8, memory=16000, data=None, **settings):
+        self._data = data
         self.names, self.gpus = [f"gpu{number}" for number in range(1, nodes + 1)], gpus
         self._node = f"CPUs={cpus} RealMemory={memory}" + (f" Gres=gpu:{gpus}" if gpus else "")
         self._settings = _CONFIG | settings
@@ -133,7 +134,8 @@ class Cluster:
             listener = cleanup.enter_context(socket.create_server(("127.0.0.1", 0)))
             self._settings["SlurmctldPort"] = listener.getsockname()[1]
             ending = cleanup.enter_context(contextlib.ExitStack())
-            hosts = [cleanup.enter_context(Host(name, data=folder / "data")) for name in ("login", *self.names)]
+            data = self._data or folder / "data"
+            hosts = [cleanup.enter_context(Host(name, data=data)) for name in ("login", *self.names)]
             self.login, *self.nodes = hosts
             self.lan = cleanup.enter_context(Lan(folder, *hosts))
             for host in hosts:

@@ -59,7 +59,7 @@ identity() {
     say system "$system"
     say uname "$(uname -nrm)"
     [ -d "$autodl" ] && say autodl yes
-    command -v sbatch >/dev/null && say slurm yes
+    (PATH=$users_path; command -v sbatch) >/dev/null && say slurm yes
     for name in CUDA_VISIBLE_DEVICES SLURM_JOB_ID SLURM_JOB_GPUS SLURM_STEP_GPUS PBS_JOBID LSB_JOBID; do
         eval "[ -n \"\${$name+set}\" ] && say env \"$name=\$$name\""
     done
@@ -303,6 +303,7 @@ def script(
             "(",
             "set +efu",
             "exec </dev/null 2>/dev/null",
+            "users_path=$PATH",
             'export LC_ALL=C PATH="${PATH:+$PATH:}/usr/bin:/bin"',
             "unset smi cards pci CDPATH",
             *(f"{name}={shlex.quote(value)}" for name, value in settings.items()),
