@@ -7,6 +7,7 @@ import re
 from shlex import quote
 
 from ..module_utils.base.errors import GpurigError, InputError
+from ..module_utils.checks.gpu_leases import are_schedulers
 from ..module_utils.probe.parse import parse
 from ..module_utils.probe.script import script
 from ..plugin_utils.ansible_glue.action import Action
@@ -19,6 +20,7 @@ _INSTALLED = """
 for link in "$1"/envs/*; do
     [ -f "$link/activate.sh" ] && printf '\\n@stack %s %s\\n' "${link##*/}" "$(cd -P "$link" && pwd -P)"
 done
+if [ -e /dev/nvidiactl ] || command -v nvidia-smi >/dev/null; then printf '\\n@cards\\n'; fi
 """
 
 
@@ -38,7 +40,10 @@ class ActionModule(Action):
             hint = "apply it first" + ("; -i or -l chooses other hosts than this machine" if host.is_local else "")
             raise GpurigError(what, f"it has {', '.join(installed)}" if installed else "", hint)
         stacks = {name: {"prefix": installed[name], "generation": installed[name].rpartition("/")[2]}}
-        return {"changed": False, "gpurig": {"stacks": stacks, "target": {"socket": socket, "gpus": settings.gpus}}}
+        hides = "\n@cards" in listing and are_schedulers(facts, settings.gpus)
+        notes = ["Slurm hands out this host's GPUs, so the command sees none: use a job, or name cards in gpurig_gpus"]
+        target = {"socket": socket, "gpus": [] if hides else settings.gpus}
+        return {"changed": False, "gpurig": {"stacks": stacks, "target": target}, "notes": notes if hides else []}
 
     def _only(self, installed: list[str]) -> str | None:
         names = self.project.validate() or installed

@@ -37,10 +37,15 @@ def named(gpus: list[Gpu], names: Iterable[object]) -> list[Gpu]:
     ]
 
 
+def are_schedulers(facts: Facts, allowed: object) -> bool:
+    """Whether only a job may have this host's cards. `allowed` is `gpurig_gpus`."""
+    return facts["scheduler"] is not None and facts["scheduler"]["job"] is None and allowed is None
+
+
 def _limits(subject: CheckedEnvironment, facts: Facts) -> Iterator[tuple[list[Gpu], str]]:
     """The cards that each limit leaves, and what to say when none is left."""
     gpus, scheduler = facts["gpus"], facts["scheduler"]
-    if scheduler and scheduler["job"] is None and subject.allowed_gpus is None:
+    if scheduler and are_schedulers(facts, subject.allowed_gpus):
         yield [], f"{scheduler['name']} hands out this host's GPUs: run inside a job, or name cards in gpurig_gpus"
     # Where a job sees only its own cards, nvidia-smi numbers them anew, and the scheduler's numbers do not apply.
     if scheduler and scheduler["gpus"] is not None and len(scheduler["gpus"]) != len(gpus):

@@ -46,7 +46,7 @@ class CardRequest:
 
 
 def _only_given(wish: CardRequest, subject: CheckedEnvironment, facts: Facts) -> CheckedEnvironment:
-    if not wish.given:
+    if not wish.given or gpu_leases.are_schedulers(facts, subject.allowed_gpus):
         return subject
     named = [gpu_leases.named(facts["gpus"], [name]) for name in wish.given]
     if unknown := [name for name, found in zip(wish.given, named) if len(found) != 1]:

@@ -91,6 +91,18 @@ def cards(tmp_path, monkeypatch):
     return Cards(tmp_path / "smi", 2)
 
 
+@pytest.mark.parametrize("more", [{}, {"share": True}, {"queue": True}])
+def test_outside_a_job_only_gpurig_gpus_frees_a_slurm_nodes_cards(desks, cards, more):
+    cards.program.with_name("sbatch").symlink_to(shutil.which("false"))
+    desk, owner = desks(), desks(gpus=["1"])
+    for wish in ({"cards": 1}, {"cards": None, "gpus": ["0"]}):
+        with pytest.raises(NoCards, match="slurm hands out this host's GPUs"):
+            desk.answer("true", check=True, **wish, **more)
+    with pytest.raises(GpurigError, match="GPU 0 is not among gpurig_gpus"):
+        owner.answer("true", check=True, cards=None, gpus=["0"], **more)
+    assert owner.answer("true", check=True, cards=None, gpus=["1"], **more)["changed"]
+
+
 def install(desk, **given):
     request = {"stack": "rl", "owner": "ann", "take_over": False, **given}
     return desk.send(
