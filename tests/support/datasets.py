@@ -116,15 +116,19 @@ def published(files=None, rows=64, **options):
 
 
 def context_for(folder, mirrors, *, token=None, python=sys.executable, previous=None, settings=None, **keys):
-    """A host's view of a stack with these `models` and `datasets`, locked through `mirrors`. Steps use `python`."""
+    """A host's view of a stack with these `models` and `datasets`, locked through `mirrors`. Steps use `python`.
+
+    `mirrors` is the Hub's addresses, or all of `gpurig_mirrors`. `token` is the Hub's, or a pair with ModelScope's.
+    """
     folder, stack, before = Path(folder), Stack.model_validate({"name": "data", **keys}), previous or {}
-    mirrors = Mirrors(huggingface=mirrors)
-    controller = Controller(mirrors, token=token, cache=folder / "controller")
-    lock = {"stack": "data", "models": locking.lock_models(controller, stack.models, before.get("models", ()))}
+    mirrors = Mirrors.model_validate(mirrors if isinstance(mirrors, dict) else {"huggingface": mirrors})
+    token, other_token = token if isinstance(token, tuple) else (token, None)
+    controller = Controller(mirrors, token=token, cache=folder / "controller", modelscope_token=other_token)
+    lock = {"stack": stack.name, "models": locking.lock_models(controller, stack.models, before.get("models", ()))}
     lock["datasets"] = locking.lock_datasets(controller, stack.datasets, before.get("datasets", ()))
     lock.update({kind: [] for kind in ("conda", "archives", "python", "sources", "extensions")}, digest=digest(lock))
     given = {**mirrors.public(), "env": {}, "tools": {"certificates": "none"}, "disk_reserve": 0, **(settings or {})}
-    secrets = {"hf_token": token, "logins": mirrors.logins()}
+    secrets = {"hf_token": token, "modelscope_token": other_token, "logins": mirrors.logins()}
     return Context(Root(folder / "root"), given, secrets, Path(python).parents[1], lock)
 
 

@@ -93,6 +93,8 @@ def settings_of(context: Context, revision: int = sitehook.REVISION) -> sitehook
     defaults["CARGO_HOME"] = str(root.cache("cargo"))
     if endpoint := _mirror(context, "huggingface"):
         defaults.update(HF_ENDPOINT=endpoint, HF_HUB_DISABLE_XET="1")
+    if endpoint := _mirror(context, "modelscope"):
+        defaults["MODELSCOPE_ENDPOINT"] = endpoint
     if index := _mirror(context, "pypi"):
         defaults["UV_DEFAULT_INDEX"] = index
     if context.settings["ca_file"]:

@@ -19,7 +19,7 @@ from http.client import HTTPException
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.error import HTTPError
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 from . import error_hints
 from .errors import GpurigError
@@ -36,6 +36,7 @@ ORIGINS = {
     "pytorch": "https://download.pytorch.org/whl",
     "github": "https://github.com",
     "huggingface": "https://huggingface.co",
+    "modelscope": "https://modelscope.cn",
     "nvidia": "https://developer.download.nvidia.com",
 }
 SYSTEM_CA_FILES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem")
@@ -92,6 +93,9 @@ class Network:
     hf_token: str | None = None
     on_bytes: Callable[[str, int, int | None], None] = lambda name, have, total: None
     """Sees each `download` grow: the file's name, its bytes so far, and its size if the server tells."""
+    modelscope_token: str | None = None
+    handlers: tuple[urllib.request.BaseHandler, ...] = ()
+    """What one service adds to each request and reads in each reply."""
 
     @classmethod
     def of(cls, settings: Mapping[str, Any], secrets: Mapping[str, Any], ca_bundle: Path | None) -> Network:
@@ -103,12 +107,19 @@ class Network:
             settings["env"],
             secrets.get("logins") or {},
             secrets.get("hf_token"),
+            modelscope_token=secrets.get("modelscope_token"),
         )
 
     @property
     def secrets(self) -> list[str]:
         passwords = [login.partition(":")[2] or login for login in self.logins.values()]
-        return [*passwords, *map(unquote, passwords), self.hf_token or ""]
+        return [*passwords, *map(unquote, passwords), self.hf_token or "", self.modelscope_token or ""]
+
+    @property
+    def tokens(self) -> dict[str, str]:
+        """The hubs' tokens, under the variables that their clients read."""
+        given = {"HF_TOKEN": self.hf_token, "MODELSCOPE_API_TOKEN": self.modelscope_token}
+        return {name: token for name, token in given.items() if token}
 
     def addresses(self, label: str) -> list[str]:
         """Where `label` is served, in order. `pytorch/cu126` is a folder of each `pytorch` mirror."""
@@ -181,6 +192,7 @@ class Network:
             urllib.request.ProxyHandler(chosen),
             urllib.request.HTTPSHandler(context=self._tls),
             _Authoriser(url, self._login, token),
+            *self.handlers,
         )
         request = urllib.request.Request(url, body, {"User-Agent": "gpurig", **(headers or {})}, method=method)
         name = _file_name(url)
@@ -227,7 +239,9 @@ class Network:
         # One byte is asked again so that a whole file is not a bad range.
         have = max(part.stat().st_size - 1, 0) if part.exists() else 0
         reply, name = self._from_byte(url, have, size, token), _file_name(url)
-        is_range = getattr(reply, "status", None) == 206
+        # ModelScope sends a range with the status 200.
+        span = reply.headers.get("Content-Range", "")
+        is_range = getattr(reply, "status", None) == 206 or span.startswith(f"bytes {have}-")
         told = reply.headers.get("Content-Range" if is_range else "Content-Length", "").rpartition("/")[2]
         try:
             with reply, part.open("ab") as stream:
@@ -330,7 +344,9 @@ _SELF_CHECKS = {".whl": _is_whole_zip, ".zip": _is_whole_zip, ".gz": _is_whole_g
 
 
 def _file_name(url: str) -> str:
-    return unquote(urlsplit(url).path.rpartition("/")[2])
+    """ModelScope has it in the query."""
+    parts = urlsplit(url)
+    return parse_qs(parts.query).get("FilePath", [unquote(parts.path)])[0].rpartition("/")[2]
 
 
 def _turbo_proxy(url: str) -> str | None:

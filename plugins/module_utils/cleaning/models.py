@@ -21,7 +21,7 @@ from .plan import NOT_MADE, CleanPlan
 from .usage import Usage
 
 _KEY = "[0-9a-f]" * 12
-_FOLDERS = (f"*@{_KEY}", f"*/*@{_KEY}", f"_unpacked/*--{_KEY}")
+_FOLDERS = (f"*@{_KEY}", f"*/*@{_KEY}", f"*/*@{download_items.MODELSCOPE}--{_KEY}", f"_unpacked/*--{_KEY}")
 # Where people's short names for a model are likely to lie.
 _LINKS = ("*", "models/*", "models/*/*", "models/*/*/*")
 

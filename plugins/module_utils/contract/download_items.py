@@ -13,6 +13,7 @@ from ..base.root_paths import Root
 from .lock import Lock, LockedFile
 
 MODEL, DATASET = "model", "dataset"
+MODELSCOPE, MODELSCOPE_BRANCH = "modelscope", "master"
 ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 
 
@@ -36,7 +37,17 @@ class DownloadItem:
 
     @property
     def is_on_hub(self) -> bool:
+        """On either hub."""
         return not (self.entry.get("url") or self.entry.get("path"))
+
+    @property
+    def is_on_modelscope(self) -> bool:
+        return self.entry.get("hub") == MODELSCOPE
+
+    def is_namesake_of(self, other: DownloadItem) -> bool:
+        """Whether the two have one name on different hubs."""
+        is_same = (self.kind, self.entry.get("repo")) == (other.kind, other.entry.get("repo"))
+        return is_same and self.is_on_hub and other.is_on_hub and self.is_on_modelscope != other.is_on_modelscope
 
     @property
     def hub_path(self) -> str:
@@ -55,7 +66,7 @@ class DownloadItem:
     @property
     def folder(self) -> Path:
         """Where `files` lie. Items of one revision share it."""
-        revision = self.entry["revision"][:12]
+        revision = (f"{MODELSCOPE}--" if self.is_on_modelscope else "") + self.entry["revision"][:12]
         if self.own_path:
             return self.own_path
         if self.kind == MODEL:

@@ -207,6 +207,8 @@ class Preparation(TypedDict, total=False):
 
 
 class _DownloadExtras(TypedDict, total=False):
+    hub: str
+    """`modelscope`. It is left out for Hugging Face's."""
     url: str
     path: str
     unpack: bool

@@ -46,3 +46,4 @@ class HostSettings(PublicMirrors, _OnLoginNodes):
 class Secrets(TypedDict, total=False):
     logins: dict[str, str]
     hf_token: str | None
+    modelscope_token: str | None

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
+from http.client import HTTPException
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
+from urllib.parse import quote
 
 from ..base import error_hints
 from ..base.errors import GpurigError, InputError
 from ..base.files import expanded
 from ..base.network import ORIGINS, HubOnlyToken, Network, Rejected, SourceFailed
 from ..base.process import redact
-from ..base.retries import Pause, patiently
+from ..base.retries import Interrupted, Pause, patiently
 
 __all__ = ["Gated", "Pause", "from_address", "from_hub", "hub_home", "hub_token", "patiently"]
 
@@ -23,16 +27,49 @@ T = TypeVar("T")
 _GIVE_TOKEN = "set HF_TOKEN, or `gpurig_hf_token` in Ansible Vault, to a read token of that account"
 
 
+@dataclass(frozen=True)
+class Source:
+    """The files of one commit at one server."""
+
+    network: Network
+    prefix: str
+    token: str | None = None
+
+    def url(self, path: str) -> str:
+        return self.prefix + quote(path)
+
+
+def read_json(network: Network, url: str, token: str | None = None) -> tuple[Any, str]:
+    """One try for a JSON reply and its `Link` header."""
+    with network.open(url, token=token) as reply:
+        try:
+            return json.load(reply), reply.headers.get("Link", "")
+        except (OSError, HTTPException) as error:
+            raise Interrupted(f"the reply broke off: {error}") from None
+        except ValueError as error:
+            raise SourceFailed(f"the reply is not JSON: {error}") from None
+
+
+def checked_commit(text: str) -> str:
+    if not re.fullmatch(r"[0-9a-f]{40}", text):
+        raise SourceFailed(f"{text!r:.80} is not a commit")
+    return text
+
+
+def checked_token(given: str | None, hub: str) -> str | None:
+    token = (given or "").strip()
+    if token and not re.fullmatch(r"[!-~]+", token):
+        raise InputError(f"the {hub} token holds a space or another character that no token has", hint="copy it again")
+    return token or None
+
+
 def hub_token(network: Network) -> str | None:
     """The token that was given, or else the one that `hf auth login` saved for this machine's user."""
     token = network.hf_token or os.environ.get("HF_TOKEN")
     if not token:
         with contextlib.suppress(OSError, UnicodeError):
             token = expanded(os.environ.get("HF_TOKEN_PATH") or hub_home() / "token").read_text()
-    token = (token or "").strip()
-    if token and not re.fullmatch(r"[!-~]+", token):
-        raise InputError("the Hub token holds a space or another character that no token has", hint="copy it again")
-    return token or None
+    return checked_token(token, "Hub")
 
 
 def hub_home() -> Path:
@@ -103,27 +140,43 @@ def _with_token(endpoint: str, token: str | None, attempt: Callable[[str, str | 
         raise
 
 
-def from_hub(network: Network, what: str, kind: str, repo: str, attempt: Callable[[str, str | None], T]) -> T:
-    """The result of `attempt(endpoint, token)` at the first of the Hub's mirrors that serves it."""
-    token = hub_token(network)
+def explained(
+    network: Network,
+    label: str,
+    what: str,
+    attempt: Callable[[str], T],
+    token: str | None,
+    refusal_in: Callable[[SourceFailed], tuple[str, str] | None],
+) -> T:
+    """As `Network.through`, with the cause and the fix that `refusal_in` reads in each failure."""
     fixes = []
 
-    def explained(endpoint: str) -> T:
+    def at(endpoint: str) -> T:
         try:
-            return _with_token(endpoint, token, attempt)
+            return attempt(endpoint)
         except SourceFailed as error:
             text = redact(str(error), [token or ""])
-            if refusal := _refusal(error, kind, repo, bool(token)):
+            if refusal := refusal_in(error):
                 fixes.append(("is gated" in refusal[0], refusal[1]))
                 text = f"{refusal[0]} ({text})"
             raise SourceFailed(text) from None
 
     try:
-        return network.through("huggingface", what, explained)
+        return network.through(label, what, at)
     except GpurigError as error:
         if not fixes or error_hints.local_hint(error.cause):
             raise
         raise GpurigError(error.what, error.cause, max(fixes, key=lambda fix: fix[0])[1]) from None
+
+
+def from_hub(network: Network, what: str, kind: str, repo: str, attempt: Callable[[str, str | None], T]) -> T:
+    """The result of `attempt(endpoint, token)` at the first of the Hub's mirrors that serves it."""
+    token = hub_token(network)
+
+    def at(endpoint: str) -> T:
+        return _with_token(endpoint, token, attempt)
+
+    return explained(network, "huggingface", what, at, token, lambda error: _refusal(error, kind, repo, bool(token)))
 
 
 def from_address(network: Network, what: str, url: str, attempt: Callable[[str, str | None], T]) -> T:

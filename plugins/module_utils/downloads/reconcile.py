@@ -157,6 +157,7 @@ class _Work:
         for file, want, part in zip(files, wanted, parts):
             if matches(part, file):
                 self.keeper.put(found.downloaded, file["path"], part)
+                transfer.drop_parts(found.item.folder, file)
             else:
                 part.unlink()
                 damaged.append(want)
@@ -188,7 +189,7 @@ class _Work:
                 borrowed = transfer.part_of(item.folder, file).with_suffix(".adopted")
                 reuse_local.borrow(item, file, source, borrowed)
                 self.keeper.put(found.downloaded, file["path"], borrowed)
-                transfer.part_of(item.folder, file).unlink(missing_ok=True)
+                transfer.drop_parts(item.folder, file)
                 if found.downloaded.is_adopted(file["path"]):
                     sources.add(str(source.parent))
         if sources:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ..base import permissions
-from ..contract.download_items import DownloadItem
+from ..contract.download_items import MODELSCOPE, DownloadItem
 from ..contract.lock import LockedFile
 from . import file_kinds
 from .hub_client import hub_home
@@ -38,6 +38,7 @@ def _within(top: Path, item: DownloadItem) -> list[Path]:
         found += [base / name, base / owner / name.replace(".", "___")]  # The second is ModelScope's spelling.
         found += [
             *_matching(snapshots, "*"),
+            *_matching(base, f"{owner}--{name}", "snapshots", "*"),  # ModelScope's since 1.38.
             *_matching(base, owner, f"{name}@*"),
             *_matching(base, owner, f"{name}--*"),
         ]
@@ -45,9 +46,10 @@ def _within(top: Path, item: DownloadItem) -> list[Path]:
 
 
 def folders(item: DownloadItem, listed: Iterable[str]) -> list[Path]:
-    """The folders that may hold the item's files: in `gpurig_model_dirs`, the user's Hub cache, and this root."""
+    """The folders that may hold the item's files: in `gpurig_model_dirs`, the hubs' caches, and this root."""
     caches = [os.environ.get("HF_HUB_CACHE"), hub_home(), "~/.cache/huggingface", "~/.cache/modelscope"]
-    tops = [*listed, *filter(None, caches), item.root.cache("huggingface"), item.base]
+    caches += [os.environ.get("MODELSCOPE_CACHE"), item.root.cache("huggingface"), item.root.cache(MODELSCOPE)]
+    tops = [*listed, *filter(None, caches), item.base]
     found = (folder for top in tops for folder in _within(Path(os.path.expanduser(top)), item))
     real = dict.fromkeys(Path(os.path.realpath(folder)) for folder in found if os.path.isdir(folder))
     return [folder for folder in real if folder != Path(os.path.realpath(item.folder))]

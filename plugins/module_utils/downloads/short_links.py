@@ -24,14 +24,20 @@ def _locks(root: Root, pattern: str) -> list[Lock]:
     return [cast(Lock, lock) for lock in found if lock and "stack" in lock]
 
 
-def _wanting(link: Path, place: str, root: Root, locks: Iterable[Lock]) -> list[str]:
-    """The stacks of those locks by which `link` should lead to the real folder `place`."""
+def _wanting(link: Path, place: str, root: Root, locks: Iterable[Lock]) -> list[tuple[str, DownloadItem]]:
+    """The stacks and items of those locks by which `link` should lead to the real folder `place`."""
     return [
-        lock["stack"]
+        (lock["stack"], item)
         for lock in locks
         for item in download_items.of(lock, root)
         if (target := item.links(lock["stack"]).get(link)) and os.path.realpath(target) == place
     ]
+
+
+def of_other_stacks(context: Context) -> list[DownloadItem]:
+    """The items of their current generations."""
+    locks = [lock for lock in _locks(context.root, _CURRENT) if lock["stack"] != context.lock["stack"]]
+    return [item for lock in locks for item in download_items.of(lock, context.root)]
 
 
 def _is_foreign(item: DownloadItem, link: Path) -> bool:
@@ -70,7 +76,14 @@ def follow(context: Context) -> list[str]:
                 warnings.append(f"{link} is not gpurig's link, so it stays; the {item.subject} is in {target}")
                 continue
             before = os.path.realpath(link)
+            users = _wanting(link, before, context.root, _locks(context.root, _CURRENT))
+            others = sorted({name for name, __ in users} - {stack})
+            # On the other hub the same name may be somebody else's work, so a name that is in use keeps its hub.
+            if any(item.is_namesake_of(each) for __, each in users):
+                note = f"{link} stays with the other hub's {item.kind} of stack {', '.join(others)}"
+                warnings += [f"{note}; the {item.subject} of stack {stack} is in {target}"] if others else []
+                continue
             point_link(link, target)
-            for other in set(_wanting(link, before, context.root, _locks(context.root, _CURRENT))) - {stack}:
+            for other in others:
                 warnings.append(f"{link} now follows stack {stack}; the {item.subject} of stack {other} is in {before}")
     return warnings

@@ -12,16 +12,18 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import cast
-from urllib.parse import quote
 
 from ..base.errors import GpurigError
-from ..base.network import Interrupted, Network, Rejected
+from ..base.network import Interrupted, Network, Rejected, SourceFailed
 from ..contract import locked_files
 from ..contract.context import Context
+from ..contract.lock import LockedFile as DataFile
 from ..contract.lock import PythonPackage
 from ..contract.locked_files import LockedFile
 from ..downloads.disk_space import candidates
-from ..downloads.hub_client import from_address, from_hub, patiently
+from ..downloads.hub_client import Source, from_address, patiently
+from ..downloads.modelscope_client import copies
+from ..downloads.origins import from_repository
 from ..install import prefetch, uv
 from ..install.git import GITHUB, is_on_github
 from ..root_state.offline_inbox import Inbox
@@ -100,13 +102,24 @@ def _index(context: Context, label: str, want: LockedFile) -> int:
     return context.network.through(label, f"reach the Python packages from {label}", attempt, context.log)
 
 
-def _data(network: Network, want: LockedFile) -> int:
-    item = want.entry["item"]
-    what, entry = f"reach the {item.subject}", item.entry
+def _data(network: Network, wanted: Sequence[LockedFile]) -> int:
+    """The largest file is asked for: only a large one is gated, or lies in a hub's storage."""
+    item = wanted[0].entry["item"]
+    what, left = f"reach the {item.subject}", [cast(DataFile, want.entry) for want in wanted]
     if not item.is_on_hub:
-        return from_address(network, what, entry["url"], partial(touch, network))
-    path = f"{item.hub_path}/{quote(want.entry['path'])}"
-    return from_hub(network, what, item.kind, entry["repo"], lambda base, token: touch(network, base + path, token))
+        return from_address(network, what, item.entry["url"], partial(touch, network))
+    left.sort(key=lambda file: file["size"] or 0, reverse=True)
+
+    def at(source: Source, path: str) -> int:
+        return touch(source.network, source.url(path), source.token)
+
+    for source, paths in () if item.is_on_modelscope else copies(network, item.kind, item.entry["repo"], left):
+        with contextlib.suppress(SourceFailed):
+            if held := [file["path"] for file in left if file["path"] in paths]:
+                at(source, paths[held[0]])
+            if not (left := [file for file in left if file["path"] not in paths]):
+                return 0
+    return from_repository(network, what, item, lambda source: at(source, left[0]["path"]))
 
 
 def _label(want: LockedFile) -> str:
@@ -146,8 +159,8 @@ def _probes(context: Context, left: RemainingWork) -> Iterator[_Probe]:
             source = want.entry["item"].subject if want.kind == "data" else _label(want)
             groups.setdefault((want.kind, source), []).append(want)
     for (kind, source), group in groups.items():
-        # A mirror may fetch a file before it answers. But only a large one is gated, or lies in the Hub's storage.
-        one = (max if kind == "data" else min)(group, key=lambda each: each.size or (kind != "data") << 40)
+        # A mirror may fetch a file before it answers.
+        one = min(group, key=lambda each: each.size or 1 << 40)
         if kind == "python":
             batches = [[each for each in wanted if each in group], *(left.builders if source == "pypi" else ())]
             yield _Probe(group, partial(_index, context, source, one), partial(_are_cached, context, batches))
@@ -157,7 +170,7 @@ def _probes(context: Context, left: RemainingWork) -> Iterator[_Probe]:
         elif kind == "nvidia":
             yield _Probe(group, partial(_at_mirrors, network, "nvidia", "NVIDIA's archives", one.entry["path"]))
         else:
-            yield _Probe(group, partial(_data, network, one))
+            yield _Probe(group, partial(_data, network, group))
 
 
 def _are_cached(context: Context, batches: Sequence[Sequence[LockedFile]]) -> bool:

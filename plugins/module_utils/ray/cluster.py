@@ -165,6 +165,7 @@ def start(context: Context, stack: str, order: NodeOrder, token: str | None, wan
     network = {"NCCL_SOCKET_IFNAME": f"={order['interface']}", "GLOO_SOCKET_IFNAME": order["interface"]}
     network.update({name: context.settings["env"][name] for name in network if name in context.settings["env"]})
     keys = {"HF_TOKEN": context.secrets.get("hf_token"), "WANDB_API_KEY": wandb_key}
+    keys["MODELSCOPE_API_TOKEN"] = context.secrets.get("modelscope_token")
     env.update({**network, **{name: key for name, key in keys.items() if key}})
     record: NodeRecord = {
         "role": "worker" if order["head"] else "head",

@@ -76,8 +76,7 @@ class Preparation:
         base = {name: value for name, value in verification.users_environment().items() if not FOREIGN.fullmatch(name)}
         env = activate.activated(context, base)
         env.update(PYTHONUNBUFFERED="1", PYTHONIOENCODING="utf-8:replace")
-        if context.network.hf_token:
-            env["HF_TOKEN"] = context.network.hf_token
+        env.update(context.network.tokens)
         tracker, warnings = tracking.variables(context, request.wandb, request.wandb_key, env)
         return {**env, **tracker}, warnings
 
@@ -182,7 +181,7 @@ def _require_sound(job: RunJob, own: Path | None) -> None:
     argv = command.argv(job.definition, values, job.arguments)
     text = " ".join([*argv, *(command.expand(word, values) for word in job.definition["env"].values())])
     if any(secret in text for secret in job.secrets if len(secret) >= 8) or re.search(r"\bhf_[A-Za-z]{30,}", text):
-        hint = "leave it out: the run gets HF_TOKEN and WANDB_API_KEY through its environment"
+        hint = "leave it out: the run gets HF_TOKEN, MODELSCOPE_API_TOKEN and WANDB_API_KEY through its environment"
         raise GpurigError(
             "the run's arguments hold a secret, which every user could read in the process list", hint=hint
         )

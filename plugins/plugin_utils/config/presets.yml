@@ -17,6 +17,8 @@ china:
   huggingface:
     - https://hf-mirror.com
     - default
+  modelscope:
+    - default
   nvidia:
     - https://developer.download.nvidia.cn
     - default

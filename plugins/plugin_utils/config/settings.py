@@ -20,7 +20,7 @@ from .values import Env, Listed, Name, Text, Url, matching, one_of
 
 PREFIX = "gpurig_"
 _READ_BY_PLAYBOOKS = ("gpurig_full", "gpurig_ephemeral")
-_LABELS = ("pypi", "pytorch", "conda", "github", "huggingface", "nvidia", "cargo")
+_LABELS = ("pypi", "pytorch", "conda", "github", "huggingface", "modelscope", "nvidia", "cargo")
 _PRESETS = yaml.safe_load(Path(__file__).with_name("presets.yml").read_text())
 
 
@@ -43,6 +43,7 @@ _FOR_PLUGINS = {
     "env": Variable("mapping", "", "More environment variables for downloads and activation. Not for secrets"),
     "nccl": Variable("mapping", "NCCL's own", "`interface`, `p2p` and `infiniband`, set at activation"),
     "hf_token": Variable("text", "`HF_TOKEN` on the controller", "For gated models. Keep it in Ansible Vault"),
+    "modelscope_token": Variable("text", "`MODELSCOPE_API_TOKEN` on the controller", "The same for ModelScope"),
     "wandb": Variable("mapping", "off", "`entity`, `project` and `url` of Weights & Biases, for runs"),
     "wandb_key": Variable("text", "`WANDB_API_KEY` on the controller", "The W&B key. Keep it in Ansible Vault"),
     "model_dirs": Variable("list", "", "Folders on the host with models to reuse, beside your Hugging Face cache"),
@@ -137,6 +138,7 @@ class Mirrors(Model):
     conda: Addresses = []
     github: Addresses = []
     huggingface: Addresses = []
+    modelscope: Addresses = []
     nvidia: Addresses = []
     cargo: Addresses = []
     indexes: dict[Name, Addresses] = {}
@@ -149,6 +151,8 @@ class Mirrors(Model):
     def _listed(self) -> dict[str, list[str]]:
         preset = _PRESETS.get(self.preset, {})
         listed = {label: getattr(self, label) or preset.get(label, []) for label in _LABELS}
+        if self.huggingface:  # A preset's ModelScope would be asked before the user's own mirror of the Hub.
+            listed["modelscope"] = self.modelscope
         return listed | {f"index/{name}": addresses for name, addresses in self.indexes.items()}
 
     def public(self) -> PublicMirrors:
@@ -191,6 +195,7 @@ class Settings(Model):
     env: Env = {}
     nccl: Nccl = Nccl()
     hf_token: str | None = None
+    modelscope_token: str | None = None
     wandb: Wandb | None = None
     wandb_key: str | None = None
     model_dirs: Annotated[list[str], Listed] = []

@@ -154,7 +154,7 @@ def pip_list(lock: Lock, network: Network) -> PipList:
 
 def _origin(entry: LockedDownload) -> str:
     place = entry.get("path") or entry.get("url")
-    return f"from {place}" if place else f"at {entry['revision']}"
+    return f"from {place}" if place else f"{'from ModelScope ' if entry.get('hub') else ''}at {entry['revision']}"
 
 
 def _comment(text: str, first: str = "", wrap: bool = True) -> list[str]:

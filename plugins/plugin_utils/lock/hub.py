@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import json
 import re
 import time
 from collections.abc import Callable, Iterable, Sequence
-from http.client import HTTPException
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any, NotRequired, TypedDict, TypeVar, cast
 from urllib.parse import quote
 
 from ...module_utils.base.errors import GpurigError, InputError
-from ...module_utils.base.files import digest
-from ...module_utils.base.network import Interrupted, Rejected, SourceFailed
-from ...module_utils.contract.download_items import ARCHIVES, DATASET, MODEL
+from ...module_utils.base.files import digest, sha256_file
+from ...module_utils.base.network import Rejected, SourceFailed
+from ...module_utils.contract.download_items import ARCHIVES, DATASET, MODEL, MODELSCOPE
 from ...module_utils.contract.lock import (
     DownloadOrigin,
     LockedDataset,
@@ -23,14 +22,24 @@ from ...module_utils.contract.lock import (
     LockedModel,
     Preparation,
 )
-from ...module_utils.downloads.hub_client import Gated, from_address, from_hub, patiently
+from ...module_utils.downloads.hub_client import (
+    Gated,
+    Source,
+    checked_commit,
+    from_address,
+    from_hub,
+    patiently,
+    read_json,
+)
+from ...module_utils.downloads.modelscope_client import Entry, Repository, from_modelscope
 from ..stack.downloads import Dataset, HubModel
 from ..transport.controller import Controller
 
 T = TypeVar("T")
 _OWN = "own folder"
-_ORIGIN = ("revision", "url", "path", "files")
+_ORIGIN = ("hub", "revision", "url", "path", "files")
 _COMMIT = re.compile(r"[0-9a-f]{40}")
+_LARGEST_UNHASHED = 64 << 20
 
 
 class _HubFile(TypedDict):
@@ -40,45 +49,45 @@ class _HubFile(TypedDict):
     lfs: NotRequired[dict[str, str]]
 
 
-def _patiently(controller: Controller, attempt: Callable[[], T]) -> T:
-    def pause(seconds: float, reason: str) -> None:
-        controller.say(f"waiting {seconds:.0f} s to ask again ({reason})")
-        time.sleep(seconds)
+def _pause(controller: Controller, seconds: float, reason: str) -> None:
+    controller.say(f"waiting {seconds:.0f} s to ask again ({reason})")
+    time.sleep(seconds)
 
-    return patiently(attempt, pause)
+
+def _patiently(controller: Controller, attempt: Callable[[], T]) -> T:
+    return patiently(attempt, partial(_pause, controller))
 
 
 def _get(controller: Controller, url: str, token: str | None) -> tuple[Any, str | None]:
     """A JSON reply, and the query of the next page if there is one."""
-
-    def attempt() -> tuple[Any, str]:
-        with controller.network.open(url, token=token) as reply:
-            try:
-                return json.load(reply), reply.headers.get("Link", "")
-            except (OSError, HTTPException) as error:
-                raise Interrupted(f"the reply broke off: {error}") from None
-            except ValueError as error:
-                raise SourceFailed(f"the reply is not JSON: {error}") from None
-
-    data, links = _patiently(controller, attempt)
+    data, links = _patiently(controller, lambda: read_json(controller.network, url, token))
     # A mirror may pass on the origin's own address in the link, so only the query is followed.
     return data, links.partition("?")[2].partition(">")[0] if 'rel="next"' in links else None
 
 
-def _locked_file(item: _HubFile) -> LockedFile:
-    path = PurePosixPath(item["path"])
+def _inner_path(name: str) -> str:
+    path = PurePosixPath(name)
     if path.is_absolute() or ".." in path.parts or not path.parts or path.parts[0].startswith(".gpurig"):
-        raise SourceFailed(f"it lists a file that has no place in the folder: {item['path']!r}")
+        raise SourceFailed(f"it lists a file that has no place in the folder: {name!r}")
+    return name
+
+
+def _chosen(wanted: HubModel | Dataset, listed: list[T], path_of: Callable[[T], str]) -> list[T]:
+    from huggingface_hub.utils import filter_repo_objects
+
+    patterns = {"allow_patterns": wanted.include or None, "ignore_patterns": wanted.exclude or None}
+    if chosen := list(filter_repo_objects(listed, **patterns, key=path_of)):
+        return chosen
+    cause = f"it has {len(listed)}, such as {', '.join(map(path_of, listed[-5:]))}"
+    raise GpurigError(f"no file of {wanted.repo} is left", cause, "correct its `include` and `exclude` patterns")
+
+
+def _locked_file(item: _HubFile) -> LockedFile:
+    path = _inner_path(item["path"])
     if "*" in (item["lfs"]["oid"] if item.get("lfs") else item["oid"]):
         raise Gated(f"it hides the hash of {item['path']}")
-    file: LockedFile = {"path": item["path"], "size": int(item["size"])}
+    file: LockedFile = {"path": path, "size": int(item["size"])}
     return {**file, "sha256": item["lfs"]["oid"]} if item.get("lfs") else {**file, "git_blob": item["oid"]}
-
-
-def _commit(text: str) -> str:
-    if not _COMMIT.fullmatch(text):
-        raise SourceFailed(f"{text!r:.80} is not a commit")
-    return text
 
 
 def _commit_and_files(
@@ -97,7 +106,7 @@ def _commit_and_files(
 
     if _COMMIT.fullmatch(revision):
         return revision, files_at(revision)
-    commit = _commit(_get(controller, base if revision == "main" else f"{base}/revision/{ref}", token)[0]["sha"])
+    commit = checked_commit(_get(controller, base if revision == "main" else f"{base}/revision/{ref}", token)[0]["sha"])
     try:
         return commit, files_at(commit)
     except Rejected as error:
@@ -109,28 +118,46 @@ def _commit_and_files(
     smallest = min(files_at(ref), key=lambda item: (bool(item.get("lfs")), item["size"]))
     url = f"{endpoint}/{name.removeprefix('models/')}/resolve/{ref}/{quote(smallest['path'])}"
     with _patiently(controller, lambda: controller.network.open(url, method="HEAD", token=token)) as reply:
-        commit = _commit(reply.headers.get("X-Repo-Commit", ""))
+        commit = checked_commit(reply.headers.get("X-Repo-Commit", ""))
     return commit, files_at(commit)
 
 
 def _from_hub(controller: Controller, kind: str, wanted: HubModel | Dataset, revision: str) -> DownloadOrigin:
-    from huggingface_hub.utils import filter_repo_objects
-
     def listing(endpoint: str, token: str | None) -> DownloadOrigin:
         try:
             commit, listed = _commit_and_files(controller, endpoint, f"{kind}s/{wanted.repo}", revision, token)
-            patterns = {"allow_patterns": wanted.include or None, "ignore_patterns": wanted.exclude or None}
-            files = list(map(_locked_file, filter_repo_objects(listed, **patterns, key=lambda item: item["path"])))
+            files = list(map(_locked_file, _chosen(wanted, listed, lambda item: item["path"])))
         except (KeyError, TypeError, ValueError) as error:
             raise SourceFailed(f"the reply is not the Hub's: {error!r}") from None
-        if not files:
-            cause = f"it has {len(listed)}, such as {', '.join(item['path'] for item in listed[-5:])}"
-            raise GpurigError(
-                f"no file of {wanted.repo} is left", cause, "correct its `include` and `exclude` patterns"
-            )
         return {"revision": commit, "files": files}
 
     return from_hub(controller.network, f"look up the {kind} {wanted.repo}", kind, str(wanted.repo), listing)
+
+
+def _hashed(controller: Controller, source: Source, entry: Entry) -> LockedFile:
+    """ModelScope lists some files without a hash. A small one gets that of the bytes which it serves."""
+    path, size = _inner_path(entry["Path"]), entry["Size"]
+    if re.fullmatch(r"[0-9a-f]{64}", sha256 := str(entry["Sha256"]).lower()):
+        return {"path": path, "size": size, "sha256": sha256}
+    if size > _LARGEST_UNHASHED:
+        hint = "leave it out with `exclude`, or give the file by `url` and `sha256`"
+        raise GpurigError(f"cannot lock {path}", "ModelScope tells no hash of it, and it is large", hint)
+    with controller.scratch("unhashed") as work:
+        pause = partial(_pause, controller)
+        source.network.receive(source.url(path), work / "file", lambda whole: True, size=size, pause=pause)
+        return {"path": path, "size": size, "sha256": sha256_file(work / "file")}
+
+
+def _from_modelscope(controller: Controller, kind: str, wanted: HubModel | Dataset, revision: str) -> DownloadOrigin:
+    def listing(repository: Repository) -> DownloadOrigin:
+        commit = repository.commit(revision)
+        if not (listed := repository.files(commit)):
+            raise SourceFailed(f"it has no files at {revision}")
+        source, chosen = repository.source(commit), _chosen(wanted, listed, lambda entry: entry["Path"])
+        return {"hub": MODELSCOPE, "revision": commit, "files": [_hashed(controller, source, each) for each in chosen]}
+
+    what, pause = f"look up the {kind} {wanted.repo}", partial(_pause, controller)
+    return from_modelscope(controller.network, what, kind, str(wanted.repo), listing, pause)
 
 
 def _from_address(controller: Controller, wanted: HubModel | Dataset) -> DownloadOrigin:
@@ -138,7 +165,7 @@ def _from_address(controller: Controller, wanted: HubModel | Dataset) -> Downloa
         # Signed addresses often allow GET alone.
         reply = _patiently(controller, lambda: controller.network.open(url, {"Range": "bytes=0-0"}, token=token))
         with reply:
-            told = reply.headers.get("Content-Range" if reply.status == 206 else "Content-Length", "")
+            told = reply.headers.get("Content-Range") or reply.headers.get("Content-Length", "")
         return int(size) if (size := told.rpartition("/")[2]).isdecimal() else None
 
     size = wanted.size
@@ -154,7 +181,7 @@ def _from_address(controller: Controller, wanted: HubModel | Dataset) -> Downloa
 
 def _request(wanted: HubModel | Dataset) -> dict[str, object]:
     """What decides the files. For the Hub it has the keys that it always had, on which digests depend."""
-    others = wanted.model_dump(include={"url", "sha256", "size", "path"}, exclude_none=True)
+    others = wanted.model_dump(include={"hub", "url", "sha256", "size", "path"}, exclude_defaults=True)
     return {"repo": wanted.repo} | wanted.model_dump(include={"revision", "include", "exclude"}) | others
 
 
@@ -168,8 +195,10 @@ def _lock(controller: Controller, kind: str, wanted: HubModel | Dataset, old: Lo
     elif wanted.url:
         origin = _from_address(controller, wanted)
     else:
-        same = old and all(old["request"].get(key) == request.get(key) for key in ("repo", "revision", "url", "path"))
-        origin = _from_hub(controller, kind, wanted, old["revision"] if old and same else wanted.revision)
+        keys = ("hub", "repo", "revision", "url", "path")
+        same = old and all(old["request"].get(key) == request.get(key) for key in keys)
+        look_up = _from_modelscope if wanted.hub == MODELSCOPE else _from_hub
+        origin = look_up(controller, kind, wanted, old["revision"] if old and same else wanted.revision)
     if wanted.unpack and not any(file["path"].lower().endswith(ARCHIVES) for file in origin["files"]):
         what = f"{wanted.repo or wanted.file_name} has nothing to unpack"
         raise InputError(what, f"no file ends in {', '.join(ARCHIVES)}", "remove `unpack`, or correct `include`")
@@ -214,6 +243,13 @@ def lock_datasets(
 def read_config(controller: Controller, model: LockedModel) -> dict[str, Any]:
     """For a model from an address or a folder, that of the Hub's model of the same name."""
     repo = model["repo"]
+
+    def from_repository(repository: Repository) -> dict[str, Any]:
+        source = repository.source(model["revision"])
+        return dict(_patiently(controller, lambda: read_json(source.network, source.url("config.json")))[0])
+
+    if model.get("hub"):
+        return from_modelscope(controller.network, f"read the config of {repo}", MODEL, repo, from_repository)
     path = f"{repo}/resolve/{'main' if model.get('url') or model.get('path') else model['revision']}/config.json"
 
     def attempt(endpoint: str, token: str | None) -> dict[str, Any]:

@@ -135,7 +135,8 @@ def _add_packages(cost: Cost, stack: Stack, plan: Plan) -> None:
 
 
 def _add_download(cost: Cost, name: str, wanted: HubModel | Dataset) -> None:
-    choice = [wanted.repo, wanted.include, wanted.exclude]
+    # The table has the Hub's sizes, and the same name on ModelScope may hold other files.
+    choice = [wanted.repo, wanted.include, wanted.exclude, *([wanted.hub] if wanted.hub == "modelscope" else [])]
     rows = (row for row in _sizes()["hub"] if [row["repo"], row.get("include", []), row.get("exclude", [])] == choice)
     size = wanted.size if wanted.url else next((row["mb"] * _MB for row in rows), None)
     if size is None:

@@ -29,7 +29,7 @@ from ..offline.delivery import Delivery
 from ..offline.downloads import Downloads
 from ..offline.parcels import Supplier
 from ..offline.push import Uploader
-from ..transport.controller import Controller, hf_token
+from ..transport.controller import Controller, hf_token, modelscope_token
 from ..transport.remote import Remote
 from . import metering
 from .bootstrap import adopt_moved_runtime, bootstrap, discard_damaged_tools, missing_tools
@@ -202,6 +202,7 @@ class Session:
         """The module's result, failed or not, for a task's own arguments."""
         settings = self._host_settings(module, lock)
         secrets: Secrets = {"logins": self.settings.mirrors.logins(), "hf_token": hf_token(self.settings)}
+        secrets["modelscope_token"] = modelscope_token(self.settings)
 
         def step(unavailable: dict[str, str]) -> dict[str, Any]:
             settings["unavailable"] = unavailable

@@ -6,8 +6,9 @@ import re
 from typing import Annotated, Self
 from urllib.parse import unquote, urlsplit
 
-from pydantic import NonNegativeInt, PositiveInt, model_validator
+from pydantic import NonNegativeInt, PositiveInt, SerializerFunctionWrapHandler, model_serializer, model_validator
 
+from ...module_utils.contract.download_items import MODELSCOPE, MODELSCOPE_BRANCH
 from ..config.documents import Model
 from ..config.values import HttpUrl, InnerPath, Listed, Name, Sha256, Text, matching, one_of
 
@@ -23,8 +24,9 @@ _STEPS = ("gsm8k", "geometry3k", "dapo", "open-r1", "vlm-r1")
 
 
 class Download(Model):
-    """Files from the Hub, from one address, or in a folder of the user's."""
+    """Files from a hub, from one address, or in a folder of the user's."""
 
+    hub: Annotated[str, one_of("huggingface", MODELSCOPE)] = "huggingface"
     revision: Ref = "main"
     include: Patterns = []
     exclude: Patterns = []
@@ -40,8 +42,18 @@ class Download(Model):
     def file_name(self) -> str:
         return unquote(urlsplit(self.url or "").path).rpartition("/")[2]
 
+    @model_serializer(mode="wrap")
+    def _keep_main(self, dump: SerializerFunctionWrapHandler) -> dict[str, object]:
+        """On ModelScope `main` is no default, so a dump without defaults must not lose it."""
+        data = dump(self)
+        return {**data, "revision": self.revision} if data.get("hub") == MODELSCOPE else data
+
     @model_validator(mode="after")
     def _keys_fit_the_origin(self) -> Self:
+        if self.hub == MODELSCOPE and (self.url or self.path):
+            raise ValueError("there are two origins; keep either `hub`, or `url` or `path`")
+        if self.hub == MODELSCOPE and "revision" not in self.model_fields_set:
+            object.__setattr__(self, "revision", MODELSCOPE_BRANCH)
         if self.url and self.path:
             raise ValueError("there are two origins; keep either `url` or `path`")
         if bool(self.url) != bool(self.sha256) or (self.size is not None and not self.url):

@@ -238,6 +238,10 @@ def _check_runs(stack: Stack, document: Document) -> None:
 
 
 def _check_downloads(stack: Stack, document: Document) -> None:
+    hubs = {model.repo: model.hub for model in stack.models}
+    if both := [model.repo for model in stack.models if model.hub != hubs[model.repo]]:
+        hint = "keep one, since runs and checks know a model by its name; another stack may have the other"
+        raise document.error(("models",), f"the model {both[0]} is listed for both hubs", hint)
     labels = [dataset.label for dataset in stack.datasets]
     if twice := [label for label in labels if labels.count(label) > 1]:
         raise document.error(("datasets",), f"two datasets are named {twice[0]}", "give one of them another `name`")

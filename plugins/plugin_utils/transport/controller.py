@@ -36,6 +36,10 @@ def hf_token(settings: Settings) -> str | None:
     return settings.hf_token or os.environ.get("HF_TOKEN") or None
 
 
+def modelscope_token(settings: Settings) -> str | None:
+    return settings.modelscope_token or os.environ.get("MODELSCOPE_API_TOKEN") or None
+
+
 @dataclass(frozen=True)
 class Controller:
     mirrors: Mirrors = field(default_factory=Mirrors)
@@ -43,6 +47,7 @@ class Controller:
     token: str | None = None
     cache: Path = field(default_factory=default_cache)
     say: Callable[[str], None] = lambda message: None
+    modelscope_token: str | None = None
 
     @classmethod
     def of(cls, settings: Settings, host_is_local: bool, say: Callable[[str], None]) -> Controller:
@@ -52,7 +57,7 @@ class Controller:
             mirrors = mirrors.model_copy(update={"proxy": None, "no_proxy": None})
         elif mirrors.ca_file and not expanded(mirrors.ca_file).is_file():
             raise InputError(f"there is no CA file {mirrors.ca_file}", hint="correct `ca_file` in the mirror settings")
-        return cls(mirrors, settings.env, hf_token(settings), say=say)
+        return cls(mirrors, settings.env, hf_token(settings), say=say, modelscope_token=modelscope_token(settings))
 
     def with_indexes(self, indexes: Mapping[str, list[str]]) -> Controller:
         """A stack's own addresses for its extra indexes hold where the settings name none."""
@@ -68,7 +73,7 @@ class Controller:
     def network(self) -> Network:
         ca_file = self.mirrors.ca_file and os.path.expanduser(self.mirrors.ca_file)
         bundle = merge_certificates(self._in_cache(f"ca-{digest(ca_file)}.pem"), [certifi.where(), ca_file])
-        secrets = {"logins": self.mirrors.logins(), "hf_token": self.token}
+        secrets = {"logins": self.mirrors.logins(), "hf_token": self.token, "modelscope_token": self.modelscope_token}
         return Network.of({**self.mirrors.public(), "env": self.env}, secrets, bundle)
 
     def wheel_store(self, settings: Settings) -> Path:
