@@ -36,8 +36,9 @@ test-fast: .venv/.dev
 sanity: .venv/.dev
 	$(BIN)/python scripts/sanity.py
 
-test-full: sanity
-	$(PYTEST) -m full
+# It goes on from where it stopped. Delete .venv/test-full.json to start again.
+test-full: .venv/.dev
+	$(PYTEST) -m full -p tests.support.resuming --resume=.venv/test-full.json
 
 # GPURIG_TEST_PYTHON names an interpreter with a CUDA torch, transformers, TRL and einops.
 test-gpu: .venv/.dev
