@@ -11,6 +11,13 @@ sources:
 constraints:
   - datasets>=3  # left alone it resolves to 2.14.4, which cannot load a local file beside a newer fsspec
 
+overrides:
+  - &telemetry
+    package: opentelemetry-sdk==1.34.1
+    reason: Ray's dashboard needs 1.30 or newer, while vLLM declares <1.27 for its optional tracing
+  - {<<: *telemetry, package: opentelemetry-api==1.34.1}
+  - {<<: *telemetry, package: opentelemetry-exporter-otlp==1.34.1}
+
 patches:
   - source: verl
     file: recipe/dapo/dapo_ray_trainer.py

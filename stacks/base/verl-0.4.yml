@@ -12,6 +12,7 @@ sources:
 
 packages:
   - transformers==4.51.3
+  - ray[default]==2.52.1  # a cluster needs the token, which came with 2.52
   - setuptools<81  # verl imports pkg_resources without declaring it
 
 patches:

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import InputError
+from ansible_collections.gpurig.lab.plugins.module_utils.ray.node import has_tokens
 from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.edit import with_package
 from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.load import load_stack, shipped_names
 
@@ -95,6 +96,8 @@ def test_a_shipped_stack_loads_and_carries_its_pins(name):
     loaded = load_stack(name)
     assert loaded.stack.name == name
     assert loaded.pins()["torch"] == loaded.stack.torch.version
+    if any(run.ray for run in loaded.stack.runs.values()):
+        assert has_tokens(loaded.pins()["ray"]), "its runs could not span hosts"
 
 
 @pytest.mark.parametrize(
