@@ -94,6 +94,7 @@
   - plugin_utils/transport/feed.py:take
 
 "Its path has a part that starts with .gpurig":
+  - module_utils/checks/carrying.py:run
   - module_utils/contract/manifests.py:forget
   - module_utils/downloads/hub_cache.py:publish
   - module_utils/downloads/reconcile.py:_adopt

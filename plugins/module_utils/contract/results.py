@@ -16,6 +16,8 @@ Grade = Literal["full", "partial", "failed"]
 class _CheckExtras(TypedDict, total=False):
     log: str | None
     seconds: float
+    carried_from: str
+    """The generation in which it ran, if that is not this one."""
 
 
 class CheckResult(_CheckExtras):

@@ -14,6 +14,7 @@ import traceback
 from pathlib import Path
 from typing import Any
 
+from . import tracing
 from .verdict import CannotRun, describe, misses_gpu
 
 BEGINS = "gpurig check: "
@@ -37,10 +38,13 @@ def main(job: Path, results: Path) -> None:
         if not (check["params"].get("cards") or check["params"].get("model")):
             # Such a check mostly imports, which leaves no garbage to look for. The others' garbage holds tensors.
             gc.set_threshold(200_000)
+            tracing.before_check(check["name"])
         # This timer needs no GIL, so it also ends a hang in native code, and it logs where each thread stood.
         faulthandler.dump_traceback_later(check["timeout"], exit=True, file=2)
         started = time.monotonic()
         result = _attempt(check)
+        if result["status"] == "passed":
+            tracing.after_pass(check["name"])
         with results.open("a") as stream:
             stream.write(json.dumps({**result, "seconds": time.monotonic() - started}) + "\n")
         if result["status"] != "passed":
