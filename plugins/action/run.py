@@ -95,7 +95,7 @@ class ActionModule(Action):
             client.announce(result["runs"])
             client.note_what_has_moved(result, is_new=order is not None)
             memory.update({"unfollowed": result["runs"], "followed": []})
-            commands = {key: value for key, value in result.items() if key in ("command", "commands")}
+            commands = {key: value for key, value in result.items() if key in ("command", "commands", "sbatch")}
         to_end = self.arguments["wait"] or state == "followed"
         while memory["unfollowed"]:
             run = memory["unfollowed"][0]

@@ -10,6 +10,7 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ..module_utils.base.errors import GpurigError, InputError
 from ..module_utils.base.jobs import wait_until
 from ..module_utils.base.terminal import plain_text
+from ..module_utils.contract.status import SLURM_SECONDS
 from ..plugin_utils.ansible_glue.action import Action
 from ..plugin_utils.session.status import Look, warm_up
 from ..plugin_utils.transport import deadline
@@ -36,7 +37,7 @@ class ActionModule(Action):
                 feed.post(self.host.name, result := fresh)
                 if interval is None:
                     break
-                wait_until(lambda: not feed.is_open, interval)
+                wait_until(lambda: not feed.is_open, max(interval, SLURM_SECONDS if self.project.settings.slurm else 0))
         finally:
             # An error, such as a wrong variable, would otherwise not be seen while the other hosts are watched.
             if interval is not None:

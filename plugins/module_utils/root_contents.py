@@ -10,11 +10,13 @@ from .base.errors import GpurigError
 from .base.records import read_listed
 from .base.root_paths import Root, state_folder
 from .base.secret_text import command_without_secrets, without_secrets
+from .base.slurm import SlurmSettings
 from .contract.builds import UnfinishedBuild
 from .contract.records import GenerationRecord
 from .contract.results import CheckResult, grade
 from .contract.runs import RunReport
 from .contract.status import RootContents, StackStatus
+from .root_state import slurm_view
 from .runs.folder import LIVE, RunFolder
 
 _ENDED_RUNS = 3
@@ -48,6 +50,8 @@ def _run(folder: RunFolder) -> RunReport:
     run["progress"] = {key: progress.get(key) for key in _OF_ITS_PROGRESS}
     run["command"] = command_without_secrets(record.get("command") or record.get("arguments") or ())
     run["detail"] = without_secrets(record.get("detail") or "") or None
+    if about := record.get("slurm"):
+        run["slurm"] = {"job": about.get("job"), "node": about.get("node")}
     return cast(RunReport, {**run, "folder": str(folder.path)})
 
 
@@ -55,7 +59,7 @@ def _runs(root: Root) -> list[RunReport]:
     # A rented host changes its name, so only those that share the root now count as others.
     others = {path.stem for path in root.path.glob("hosts/*.json")} - {socket.gethostname()}
     records = {folder: folder.record for folder in RunFolder.all(root)}
-    own = [folder for folder, record in records.items() if record and record.get("host") not in others]
+    own = [each for each, record in records.items() if record and (record.get("slurm") or record.get("host") not in others)]
     ended = [folder for folder in own if records[folder]["state"] not in LIVE]
     earlier = set(sorted(ended, key=lambda folder: records[folder].get("ended") or 0)[:-_ENDED_RUNS])
     return [_run(folder) for folder in own if folder not in earlier]
@@ -70,11 +74,12 @@ def _builds(root: Root) -> list[UnfinishedBuild]:
     return wheel_build.jobs(root)
 
 
-def read(path: str) -> RootContents | dict[str, dict[str, str]]:
+def read(path: str, slurm: SlurmSettings | None = None) -> RootContents | dict[str, dict[str, str]]:
     root = Root(Path(path))
     try:
         links = [link for link in sorted(root.path.glob("envs/*")) if link.is_symlink() and link.is_dir()]
         stacks = {link.name: _stack(link.resolve()) for link in links if not link.name.startswith(".")}
-        return RootContents(stacks=stacks, runs=_runs(root), builds=_builds(root))
+        found = RootContents(stacks=stacks, runs=_runs(root), builds=_builds(root))
+        return found if slurm is None else {**found, "slurm": slurm_view.status(slurm)}
     except GpurigError as error:
         return {"error": error.as_dict()}

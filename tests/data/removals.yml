@@ -79,6 +79,7 @@
   - module_utils/install/sources.py:_install_from_copy
   - module_utils/ray/node.py:running
   - module_utils/runs/launch.py:_make_folders
+  - module_utils/runs/launch.py:_take_back
   - module_utils/wheel_build/acceptance.py:_unpack
   - module_utils/wheel_build/adaptation.py:adapt
   - module_utils/wheel_build/store.py:admit

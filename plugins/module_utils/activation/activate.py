@@ -9,6 +9,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Mapping
+from pathlib import Path
 
 from ..base import permissions
 from ..base.errors import GpurigError
@@ -214,10 +215,14 @@ def _cargo_mirror(context: Context, change: Change) -> None:
 
 def activated(context: Context, base: Mapping[str, str]) -> dict[str, str]:
     """`base` as a shell has it after sourcing activate.sh, so that checks and builds see what users will."""
+    return sourced(context.prefix, base)
+
+
+def sourced(prefix: Path, base: Mapping[str, str]) -> dict[str, str]:
     script = '. "$1" >&2 && exec env -0'
-    argv = [shutil.which("bash") or "sh", "-c", script, "activate", str(context.prefix / "activate.sh")]
+    argv = [shutil.which("bash") or "sh", "-c", script, "activate", str(prefix / "activate.sh")]
     result = subprocess.run(argv, env=dict(base), stdin=subprocess.DEVNULL, capture_output=True, check=False)
     if result.returncode != 0:
-        raise GpurigError(f"cannot activate {context.prefix}", cause=result.stderr.decode(errors="replace"))
+        raise GpurigError(f"cannot activate {prefix}", cause=result.stderr.decode(errors="replace"))
     pairs = (os.fsdecode(pair).partition("=") for pair in result.stdout.split(b"\0") if pair)
     return {name: value for name, __, value in pairs}

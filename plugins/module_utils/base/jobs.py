@@ -132,8 +132,11 @@ class Job(Generic[Status]):
 
     def waits_for(self) -> str | None:
         """Slurm's reason as a sentence, for a job that is alive and not at work."""
+        return slurm_job.waits_for(said) if (said := self.held_up()) else None
+
+    def held_up(self) -> slurm.Standing | None:
         said = self.submission.standing() if self.submission.is_open and not self._beats() else None
-        return slurm_job.waits_for(said) if said and not said.has_ended and said.state != "RUNNING" else None
+        return said if said and not said.has_ended and said.state != "RUNNING" else None
 
     def status(self) -> Status:
         """Empty until something has been written."""
@@ -201,7 +204,7 @@ def _in_slurm_job(orders: Path) -> None:
                 function(**request["arguments"])
         except slurm_job.Again:
             return
-        except Exception:
+        except BaseException:
             orders.unlink(missing_ok=True)
             raise
         orders.unlink(missing_ok=True)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import os
-import pwd
 import re
 import shutil
 import time
@@ -126,23 +125,24 @@ class Standing:
 
 
 def user() -> str:
-    return os.environ.get("USER") or pwd.getpwuid(os.getuid()).pw_name
+    """By number, which Slurm takes too: gpurig's Python may not know the site's directory of users."""
+    return str(os.getuid())
 
 
 @functools.cache
-def _client_environment() -> dict[str, str]:
+def client_environment() -> dict[str, str]:
     found = dict(os.environ)
     if not shutil.which("sbatch"):
         # Many sites put Slurm on the PATH in /etc/profile.d, which a command over SSH does not read.
         argv = [shutil.which("bash") or "/bin/sh", "-lc", r"printf '\0'; env -0"]
         said = run(argv, env=found, timeout=_ANSWER_SECONDS).output
         found.update(each.split("=", 1) for each in said.split("\0")[1:] if "=" in each)
-    return {**{name: found[name] for name in _FOR_CLIENTS if name in found}, "LC_ALL": "C"}
+    return {name: found[name] for name in _FOR_CLIENTS if name in found}
 
 
 def command(*argv: str) -> Outcome:
     """Runs one of Slurm's commands. Raises an error if this host lacks it."""
-    env = _client_environment()
+    env = {**client_environment(), "LC_ALL": "C"}
     if not (program := shutil.which(argv[0], path=env.get("PATH"))):
         hint = "name the cluster's login node as the host, or load Slurm's module in your ~/.profile there"
         raise GpurigError(f"this host has no {argv[0]}", "it is not on the PATH, even that of a login shell", hint)

@@ -22,6 +22,7 @@ from .slurm import Standing
 
 _SUBMIT_SECONDS = 120
 _LONGEST_PAUSE = 15
+_START = "gpurig: the job starts"
 # What slurmstepd writes to a job's output. It outlasts squeue's memory, and needs no accounting.
 _LAST_WORDS = {
     r"oom.kill event|Exceeded (job|step) memory limit|exceeded (virtual )?memory limit": "OUT_OF_MEMORY",
@@ -55,6 +56,8 @@ _REASONS = {
 }
 # The node may see new files late, and listing their folder makes NFS look again.
 _SCRIPT = """#!/bin/sh
+trap '' USR1
+echo '{start}'
 n=0
 until ls {folder} >/dev/null 2>&1; [ -e {orders} ]; do
     [ $((n += 1)) -le 60 ] || exit 1
@@ -137,7 +140,7 @@ class Submission:
             write_file(private, json.dumps(orders), 0o600)
             paths = {"folder": self.folder, "orders": private, "log": log}
             quoted = {key: shlex.quote(str(path)) for key, path in paths.items()}
-            write_file(script, _SCRIPT.format(command=shlex.join(command), **quoted))
+            write_file(script, _SCRIPT.format(start=_START, command=shlex.join(command), **quoted))
             own = [f"--job-name={name}", "--output=" + str(self.output).replace("%", "%%"), "--open-mode=append"]
             said = slurm.command(
                 "sbatch", "--parsable", "--export=ALL", "--chdir=/", *own, *request.options(), str(script)
@@ -168,12 +171,13 @@ class Submission:
     def cancel(self) -> None:
         if ticket := self.ticket:
             slurm.cancel(ticket["name"], ticket["user"])
-            self.close()
+            if not (said := self.standing(fresh=True)) or said.has_ended:
+                self.close()
 
-    def last_words(self) -> str | None:
-        """The state that slurmstepd has given as its reason to end the job's latest start."""
+    def last_words(self, earlier: bool = False) -> str | None:
+        """The state that slurmstepd has given as its reason to end the job's latest start, or the one before."""
         with contextlib.suppress(OSError):
-            said = self.output.read_text(errors="replace")
+            said = ["", *self.output.read_text(errors="replace").split(_START)][-1 - earlier]
             return next((state for sign, state in _LAST_WORDS.items() if re.search(sign, said)), None)
         return None
 

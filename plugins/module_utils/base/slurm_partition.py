@@ -43,6 +43,15 @@ class Partition:
     def most_gpus(self) -> int:
         return max((node.gpus for node in self.nodes), default=0)
 
+    def free_gpus(self) -> int:
+        """Slurm before 19.05 does not tell a node's cards in use, so there only idle nodes count."""
+        said = slurm.command("sinfo", "--noheader", "--all", "--Node", "--Format=nodelist:200,gresused:500").output
+        used = {row[0]: _cards(row[1], None)[0] for line in said.splitlines() if len(row := line.split()) == 2}
+        working = [node for node in self.nodes if node.is_in_service and not node.state.startswith("allocated")]
+        return sum(
+            max(0, node.gpus - used.get(node.name, 0 if "idle" in node.state else node.gpus)) for node in working
+        )
+
     def _number(self, name: str) -> int | None:
         return int(value) if (value := self.limits.get(name, "")).isdigit() and int(value) else None
 
@@ -90,6 +99,10 @@ def _listed() -> list[list[str]]:
 def _limits(name: str) -> dict[str, str]:
     said = slurm.command("scontrol", "--oneliner", "show", "partition", name).output
     return dict(re.findall(r"([A-Za-z]+)=([^\s=,]+)(?=[\s,]|$)", said))
+
+
+def node_names() -> set[str]:
+    return {row[1] for row in _listed()}
 
 
 def of(settings: SlurmSettings) -> Partition:

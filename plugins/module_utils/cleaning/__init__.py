@@ -34,7 +34,7 @@ def clean(context: Context, request: CleanRequest) -> CleanReport:
     """In check mode, it only reports."""
     plan = CleanPlan(request, context.root.path)
     with _alone(context):
-        usage = Usage(context.root, request.reports, request.assume_ended_days)
+        usage = Usage(context.root, request.reports, request.assume_ended_days, context.slurm is not None)
         if request.shared:
             installer = _holder(context, _INSTALLING)
             locks = environments.review(context, usage, plan, installer)

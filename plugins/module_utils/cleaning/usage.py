@@ -18,7 +18,7 @@ from ..base.files import digest, read_json
 from ..base.root_paths import ROOT_MARKER, Root, state_folder
 from ..contract.results import PrefixUse, UsageSurvey
 from ..generations.lifecycle import numbered
-from ..root_state import host_records
+from ..root_state import host_records, slurm_view
 from ..runs.folder import LIVE, RunFolder
 
 _DAY = 24 * 3600
@@ -88,6 +88,7 @@ class Usage:
     reports: Sequence[UsageSurvey] = ()
     """What `report` gave on the other hosts."""
     assume_ended_days: float | None = None
+    is_login_node: bool = False
 
     @cached_property
     def processes(self) -> list[_Process]:
@@ -130,11 +131,18 @@ class Usage:
     def has_lapsed(self, moment: float) -> bool:
         return self.assume_ended_days is not None and time.time() - moment >= self.assume_ended_days * _DAY
 
+    def _is_idle_node(self, host: str, moment: float) -> bool:
+        """Nobody can clean a compute node, but Slurm knows its jobs. A host of the inventory has other work too."""
+        is_known = any(each["hostname"] == host for each in host_records.hosts(self.root))
+        return self.is_login_node and not is_known and slurm_view.has_outlived_jobs(host, moment)
+
     def _elsewhere(self, prefix: Path) -> str | None:
         said = {each["hostname"]: each["prefixes"].get(str(prefix)) for each in self.reports}
         for trace in sorted((prefix / sitehook.USERS).glob("*")):
             host, last, answer = trace.name, _last_use(trace), said.get(trace.name)
             if host == socket.gethostname() or last is None or (answer and answer["last_use"] == last):
+                continue
+            if not answer and self._is_idle_node(host, last / 1e9):
                 continue
             if answer or not self.has_lapsed(last / 1e9):
                 when = time.strftime("%Y-%m-%d %H:%M", time.localtime(last / 1e9))

@@ -95,6 +95,20 @@ class SweepPoint(TypedDict):
     values: dict[str, str]
 
 
+class SlurmRun(TypedDict, total=False):
+    job: str
+    node: str | None
+    """Its first node. None while it waits."""
+    options: list[str]
+    """What sbatch was asked for."""
+    requeues: int
+    """How often it may be requeued."""
+    interruptions: list[str]
+    """The cause of each requeue."""
+    open_port: bool
+    """The login node can reach the run's `port`."""
+
+
 class PublicRecord(TypedDict, total=False):
     """The part of run.json that a host reports. A record from before `label` lacks that key and those after it."""
 
@@ -129,6 +143,7 @@ class PublicRecord(TypedDict, total=False):
     """Where a run that is meant to be quiet listens."""
     notify: bool | None
     """Its end is to be announced."""
+    slurm: SlurmRun | None
 
 
 class RunRecord(PublicRecord, total=False):
@@ -187,6 +202,8 @@ class Room(TypedDict, total=False):
     """The runs in its queue."""
     load: float
     """The share of its CPUs that is at work."""
+    queues: bool
+    """A run waits there for its cards without being asked to."""
     cpus: int
 
 
@@ -241,6 +258,8 @@ class RunAnswer(UploadAnswer, total=False):
     """In check mode, in place of a run."""
     commands: list[list[str]]
     """The same, for each run of a sweep."""
+    sbatch: list[str]
+    """In check mode on a login node: the options that Slurm would be given for the first."""
     installed: InstalledLock
     steps: list[StepMetrics]
     lines: list[str]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from pathlib import Path
 from typing import cast
 
@@ -13,6 +14,7 @@ from . import metrics
 from .folder import LIVE, RunFolder
 
 _STOP_SECONDS = 120
+_LONGEST_WAIT = 30
 _MOST_BYTES = 1 << 18
 _METRICS_HISTORY, _EARLIER_STEPS = 1 << 16, 12
 
@@ -46,7 +48,12 @@ def _since(path: Path, offset: int | None, history: int) -> tuple[list[str], int
 
 def news(folder: RunFolder, seen: ReadPosition, wait: float, with_log: bool) -> RunAnswer:
     """The run, with the steps and log lines that are new. Pass the result's `seen` to the next call."""
-    _wait_for_end(folder, wait)
+    if wait and (record := folder.standing()).get("slurm") and record["state"] == "queued":
+        # Each call asks squeue, so they become rarer. The start shows in the folder at once.
+        wait = min(max(wait, (time.time() - (record["queued"] or 0)) / 10), _LONGEST_WAIT)
+        wait_until(lambda: folder.standing()["state"] != "queued", wait)
+    else:
+        _wait_for_end(folder, wait)
     run = describe(folder)
     if seen and seen["attempt"] != run["attempt"]:
         seen = {"metrics": 0, "log": 0}
@@ -61,13 +68,18 @@ def news(folder: RunFolder, seen: ReadPosition, wait: float, with_log: bool) -> 
 def stop(folder: RunFolder, check_mode: bool) -> bool:
     """True if it was running. Only processes that the run has started get a signal."""
     is_live, strays = folder.standing()["state"] in LIVE, folder.strays()
+    if not check_mode:
+        folder.settle()
     if check_mode or not (is_live or strays):
         return is_live or bool(strays)
     if is_live:
         folder.job.stop()
+        if folder.job.submission.ticket and not _wait_for_end(folder, _STOP_SECONDS / 2):
+            folder.job.submission.cancel()  # It is suspended or stuck, or has been requeued meanwhile.
         if not _wait_for_end(folder, _STOP_SECONDS):
             hint = "it will end when it can; a process that is stuck in the GPU driver needs an administrator"
             raise GpurigError(f"run {folder.path.name} has not stopped after {_STOP_SECONDS} s", hint=hint)
+    folder.settle()
     if folder.record["state"] in LIVE:
         process_tree.end_recorded(folder.record["processes"])
         folder.end("stopped", "it was stopped after its supervisor had died")

@@ -19,7 +19,8 @@ from . import code_changes, control, ids, launch, ports, snapshots
 from .cpus_and_disk import TooSmall
 from .folder import LIVE, RunFolder
 from .placement import NoCards
-from .preparation import Preparation, RunRequest
+from .preparation import RunRequest
+from .slurm_launch import SlurmPreparation
 
 
 def _only_stack(context: Context) -> str:
@@ -75,7 +76,10 @@ def _start(context: Context, params: RunArguments, given: RunInstructions, reque
     try:
         with context.exclusive(snapshots.MUTEX) if uploads else contextlib.nullcontext():
             trees = snapshots.receive(context.root, uploads)
-            return _started(launch.start_all(context, requests, trees.values()))
+            answer = _started(launch.start_all(context, requests, trees.values()))
+        if context.check_mode and isinstance(planned := launch.prepare(context, requests), SlurmPreparation):
+            answer["sbatch"] = planned.request(planned.job(first, launch.folder_to_be(context, first))).options()
+        return answer
     except snapshots.Incomplete as incomplete:
         return {"changed": False, "runs": [], "lacks": incomplete.lacks}
     except (NoCards, TooSmall) as error:
@@ -125,12 +129,16 @@ def _existing(context: Context, params: RunArguments, given: RunInstructions) ->
     state = params["state"]
     if state == "listed":
         folders = [each for each in RunFolder.all(context.root) if params["stack"] in (None, each.record["stack"])]
+        for each in () if context.check_mode else folders:
+            each.settle()
         return {"changed": False, "runs": list(map(control.describe, folders))}
     if state == "stopped" and (sweep := _sweep(context, params["id"] or "")):
         return _stop_all(sweep, context.check_mode)
     folder = RunFolder.find(context.root, params["id"] or "", params["stack"])
     if folder is None:
         return {"changed": False, "runs": []}
+    if not context.check_mode:
+        folder.settle()
     if state == "resumed":
         answer = _started([launch.resume(context, folder, _request(params, given))])
         lock = lifecycle.Generation(Path(folder.record["prefix"])).lock
@@ -138,6 +146,8 @@ def _existing(context: Context, params: RunArguments, given: RunInstructions) ->
     if state == "stopped":
         return _stop_all([folder], context.check_mode)
     news = control.news(folder, given.get("seen", {}), given.get("wait", 0), params["output"])
+    if not context.check_mode:
+        folder.settle()
     # Only the call that finds a run to follow, and not each look at it.
     if "seen" not in given and news["runs"][0]["state"] in LIVE:
         news["notes"] = [f"run {folder.path.name}: {each}" for each in code_changes.warnings(folder)]
@@ -160,7 +170,7 @@ def serve(context: Context, params: RunArguments) -> RunAnswer:
         here, request = _generation(context, params), _request(params, given)
         requests = [dataclasses.replace(request, **variant) for variant in given.get("variants", ())] or [request]
         if params["state"] == "surveyed":
-            room = Preparation(here, requests).room(launch.folder_to_be(here, request))
+            room = launch.prepare(here, requests).room(launch.folder_to_be(here, request))
             return {"changed": False, "runs": [], "room": room}
         answer: RunAnswer = {**_start(here, params, given, requests), "installed": _installed(here)}
     else:

@@ -10,17 +10,23 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..base import process_tree
-from ..base.errors import GpurigError
+from ..base import process_tree, slurm, slurm_job
+from ..base.errors import GpurigError, certain
 from ..base.jobs import Job
 from ..base.root_paths import Root
-from ..contract.runs import PublicRecord, RunRecord, RunState
+from ..contract.runs import PublicRecord, RunRecord, RunState, SlurmRun
 from . import checkpoints, ids, stored
 
 LIVE = ("queued", "starting", "running")
 _PER_ATTEMPT = ("log", "command.sh", "metrics.jsonl", "sources.json", "diffs", "ray.log", "ray-logs")
 # A run's record is written just before its supervisor takes its mutex.
 _START_SECONDS = 120
+_REQUEUE = "with `requeue` in `gpurig_slurm`, a run that can resume goes on by itself"
+_SLURM_FIXES = {
+    "TIMEOUT": f"`time` in `gpurig_slurm` sets the limit; {_REQUEUE}",
+    "OUT_OF_MEMORY": "ask for more with `--mem=SIZE` in `options` of `gpurig_slurm`",
+    **dict.fromkeys(("PREEMPTED", "NODE_FAIL"), _REQUEUE),
+}
 
 
 @dataclass(frozen=True)
@@ -96,6 +102,8 @@ class RunFolder:
 
     def standing(self) -> RunRecord:
         """The record, corrected where its supervisor has died without a word."""
+        if (ticket := self.job.submission.ticket) and (record := self.record).get("slurm"):
+            return self._by_slurm(ticket) if record["state"] in LIVE else record
         was_running, record = self.job.is_running(), self.record
         is_new = record["state"] == "starting" and time.time() - record["started"] < _START_SECONDS
         # The second look is for a supervisor that has started between the first look and the reading.
@@ -105,6 +113,57 @@ class RunFolder:
         stop = f"some of its processes live on: end them with `gpurig run --stop {self.path.name}`"
         error = GpurigError(f"run {self.path.name} was cut off", cause, stop if self.strays() else self.next_step())
         return {**record, "state": "failed", "detail": cause, "error": error.as_dict()}
+
+    @property
+    def node(self) -> str:
+        """Where Slurm has last started it. Empty while it waits."""
+        return (self.record.get("slurm") or {}).get("node") or ""
+
+    def cut_off(self, ending: slurm.Standing) -> GpurigError:
+        cause, fix = self.job.submission.cause(ending, self.node), _SLURM_FIXES.get(ending.state, "")
+        if certain(self.record["slurm"])["requeues"]:
+            fix = fix.removesuffix(_REQUEUE).rstrip("; ")
+        log = str(self.log if self.log.exists() else self.job.log) if self.node else ""
+        return GpurigError(
+            f"run {self.path.name} was cut off", cause, "; ".join(filter(None, [self.next_step(), fix])), log
+        )
+
+    def _by_slurm(self, ticket: slurm_job.Ticket) -> RunRecord:
+        job = self.job
+        is_running, record = job.is_running(), self.record
+        if record["state"] not in LIVE:
+            return record
+        # A resumed run has its last job's ticket for a moment.
+        is_sent = ticket["id"] and (self.node or ticket["submitted"] >= record["started"] or record["state"] == "queued")
+        if not is_sent and time.time() - record["started"] < _START_SECONDS:
+            return record
+        about: SlurmRun = {**certain(record["slurm"]), "job": ticket["id"]}
+        record["slurm"] = about
+        if not is_running:
+            if job.is_asked_to_stop():
+                return {**record, "state": "stopped", "detail": self.next_step() or "it was stopped"}
+            error = self.cut_off(job.submission.ending())
+            return {**record, "state": "failed", "detail": error.cause, "error": error.as_dict()}
+        if not (said := job.held_up()):
+            return record if about["node"] else {**record, "state": "starting"}
+        if about["node"] and said.state != "PENDING":
+            return {**record, "detail": slurm_job.waits_for(said)}
+        before = about["interruptions"][-1:]
+        if about["node"]:  # Slurm has requeued it, and the job has had no time to say why.
+            state = job.submission.last_words() or "NODE_FAIL"
+            before = [job.submission.cause(slurm.Standing(ticket["id"], state), about["node"])]
+        detail = ", and was requeued. ".join([*before, slurm_job.waits_for(said)])
+        return {**record, "state": "queued", "detail": detail, "gpus": [], "slurm": {**about, "node": None}}
+
+    def settle(self) -> None:
+        """Write down how Slurm has ended the run, which Slurm soon forgets, and remove the job's secrets."""
+        is_open = (record := self.record).get("slurm") and record["state"] in LIVE
+        if is_open and (found := self.standing())["state"] not in LIVE and not found["ended"]:
+            with contextlib.suppress(OSError):  # It may be another user's, or the disk may be full.
+                last = self.job.status_file.stat().st_mtime if self.node else time.time()
+                self.end(found["state"], found["detail"] or "", GpurigError(**said) if (said := found["error"]) else None)
+                self.job.update({"ended": last, "slurm": found["slurm"]})
+                self.job.submission.close()
 
     def strays(self) -> list[int]:
         """Its processes that have outlived a killed supervisor."""

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import socket
 import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from ..base import permissions
+from ..base import permissions, slurm
 from ..base.errors import GpurigError, certain
 from ..base.files import digest, remove_tree, write_json
 from ..base.records import FORMAT
@@ -21,12 +22,14 @@ from . import code_changes, command, local_sources, supervisor
 from .folder import LIVE, RunFolder
 from .placement import Busy
 from .preparation import REDIRECT, Checked, Preparation, RunRequest
+from .slurm_launch import SlurmPreparation
 from .snapshots import ReceivedTree
 
-__all__ = ["RunRequest", "folder_to_be", "identity", "kept", "resume", "start", "start_all"]
+__all__ = ["RunRequest", "folder_to_be", "identity", "kept", "prepare", "resume", "start", "start_all"]
 
 _START_SECONDS = 20
 _COMMAND_SECONDS = 2
+_SCHEDULER_SECONDS = 4
 
 
 def kept(name: str, snapshot: Snapshot) -> KeptSnapshot:
@@ -38,8 +41,17 @@ def folder_to_be(context: Context, request: RunRequest) -> Path:
     return context.root.runs / f"{context.lock['stack']}-{request.name}-TIME"
 
 
-def _require_cards(checked: Sequence[Checked]) -> None:
+def prepare(context: Context, requests: Sequence[RunRequest]) -> Preparation:
+    return (Preparation if context.slurm is None else SlurmPreparation)(context, requests)
+
+
+def _require_cards(preparation: Preparation, checked: Sequence[Checked]) -> None:
     first = checked[0]
+    if isinstance(preparation, SlurmPreparation):
+        # Only for a dry run: the trial also refuses a job that would merely wait, as for a node that is down.
+        if preparation.context.check_mode:
+            slurm.try_out(preparation.request(first.job))
+        return
     if first.request.queue or first.request.share:
         return
     try:
@@ -53,6 +65,9 @@ def _require_cards(checked: Sequence[Checked]) -> None:
 
 def _hand_over(folder: RunFolder, preparation: Preparation, request: RunRequest) -> None:
     """Returns once it has its cards or its place in the queue, so that the next run comes after it."""
+    if isinstance(preparation, SlurmPreparation):
+        preparation.submit(folder, request)
+        return
     arguments = {"path": str(folder.path), "job": dataclasses.asdict(preparation.job(request, folder.path))}
     folder.job.start(supervisor.supervise, arguments, verification.users_environment())
     folder.job.follow(_START_SECONDS, until=lambda record: record["state"] != "starting" or record["gpus"])
@@ -60,6 +75,9 @@ def _hand_over(folder: RunFolder, preparation: Preparation, request: RunRequest)
 
 def _started(folder: RunFolder) -> None:
     """It saves the controller a call, unless Ray has to start first."""
+    if folder.job.submission.ticket:
+        folder.job.follow(_SCHEDULER_SECONDS, until=lambda record: folder.node or "(" in (folder.job.waits_for() or ""))
+        return
     folder.job.follow(_COMMAND_SECONDS, until=lambda record: record["state"] != "starting")
 
 
@@ -69,7 +87,7 @@ def _fresh(request: RunRequest, warnings: list[str]) -> RunRecord:
     empty: RunRecord = {"gpus": [], "progress": {}, "samples": [], "processes": [], "queued": None, "port": None}
     begun: RunRecord = {"state": "starting", "started": time.time(), "host": socket.gethostname(), "format": FORMAT}
     asked: RunRecord = {"arguments": list(request.arguments), "label": request.label, "notify": request.notify}
-    return {**unknown, **empty, **begun, **asked, "shares_cards": request.share, "warnings": warnings}
+    return {**unknown, **empty, **begun, **asked, "shares_cards": request.share, "slurm": None, "warnings": warnings}
 
 
 def identity(context: Context, request: RunRequest) -> str:
@@ -99,13 +117,22 @@ def _make_folders(preparation: Preparation, trees: Iterable[ReceivedTree]) -> li
     return folders
 
 
+def _take_back(folders: Sequence[RunFolder]) -> None:
+    """After Slurm has refused one of them. A run that has already begun keeps its folder."""
+    for folder in reversed(folders):
+        with contextlib.suppress(GpurigError):
+            folder.job.stop()
+            if not folder.job.is_running() and not folder.node:
+                remove_tree(folder.path)
+
+
 def start_all(
     context: Context, requests: Sequence[RunRequest], trees: Iterable[ReceivedTree] = ()
 ) -> list[RunFolder] | list[list[str]]:
     """The runs' folders; or in check mode, which writes nothing, their commands. If one is refused, none starts."""
-    preparation = Preparation(context, requests)
+    preparation = prepare(context, requests)
     checked = preparation.check(folder_to_be(context, requests[0]))
-    _require_cards(checked)
+    _require_cards(preparation, checked)
     if context.check_mode:
         return [each.command for each in checked]
     folders = _make_folders(preparation, trees)
@@ -115,7 +142,12 @@ def start_all(
         asked.update({"sweep": request.sweep, "snapshots": dict(request.snapshots)})
         where: RunRecord = {"stack": context.lock["stack"], "prefix": str(context.prefix)}
         folder.job.update({**asked, **where, "identity": identity(context, request), **_fresh(request, each.warnings)})
-        _hand_over(folder, preparation, request)
+        try:
+            _hand_over(folder, preparation, request)
+        except GpurigError:
+            if context.slurm is not None:
+                _take_back(folders)
+            raise
     _started(folders[-1])
     return folders
 
@@ -171,19 +203,25 @@ def resume(context: Context, folder: RunFolder, asked: RunRequest) -> RunFolder 
     with context.exclusive(f"run-{folder.path.name}"):
         here, record = _resumable(context, folder)
         request = _again(record, asked)
-        preparation = Preparation(here, [request])
+        preparation = prepare(here, [request])
         [checked] = preparation.check(folder.path, is_resumed=True)
-        _require_cards([checked])
+        _require_cards(preparation, [checked])
         if context.check_mode:
             return checked.command
         folder.job.follow()  # The last supervisor has given its verdict, and is on its way out.
-        folder.put_attempt_aside()
+        if context.slurm is None:  # A job does that when it starts, so a refusal leaves the folder as it was.
+            folder.put_attempt_aside()
         certain(folder.job.stop_file).unlink(missing_ok=True)
         # The next resume must know the cards, also if this start never gets any.
         later = record["definition"].copy()
         later.update({"gpus": request.as_asked["gpus"], "silence": request.as_asked["silence"]})
         fresh = _fresh(request, checked.warnings + code_changes.warnings(folder))
         folder.job.update({**fresh, "definition": later})
-        _hand_over(folder, preparation, request)
+        try:
+            _hand_over(folder, preparation, request)
+        except GpurigError:
+            if context.slurm is not None:
+                write_json(folder.job.status_file, record)
+            raise
         _started(folder)
         return folder

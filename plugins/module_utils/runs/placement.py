@@ -44,6 +44,10 @@ class CardRequest:
     shares: bool = False
     takes_fewest: bool = False
 
+    @property
+    def counts(self) -> list[int]:
+        return _counts(self)
+
 
 def _only_given(wish: CardRequest, subject: CheckedEnvironment, facts: Facts) -> CheckedEnvironment:
     if not wish.given or gpu_leases.are_schedulers(facts, subject.allowed_gpus):

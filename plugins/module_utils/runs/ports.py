@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 _LISTENING = "0A"
+_LOOPBACK_6 = "0" * 24 + "01000000"
 
 
 def named_in(argv: Sequence[str]) -> int | None:
@@ -18,7 +19,12 @@ def named_in(argv: Sequence[str]) -> int | None:
 
 def listening(pids: Iterable[int]) -> list[int]:
     """The lowest first: a library's own ports are the system's choice, and those are high."""
-    sockets, found = set(), set()
+    return sorted(exposed(pids))
+
+
+def exposed(pids: Iterable[int]) -> dict[int, bool]:
+    """For each port that they listen on, whether other hosts can reach it."""
+    sockets, found = set(), dict[int, bool]()
     for pid in pids:
         for descriptor in Path(f"/proc/{pid}/fd").glob("*"):
             with contextlib.suppress(OSError):
@@ -26,6 +32,8 @@ def listening(pids: Iterable[int]) -> list[int]:
     for table in ("tcp", "tcp6"):
         with contextlib.suppress(OSError):
             rows = [line.split() for line in Path("/proc/net", table).read_text().splitlines()[1:]]
-            own = [row for row in rows if row[3] == _LISTENING and f"socket:[{row[9]}]" in sockets]
-            found |= {int(row[1].rpartition(":")[2], 16) for row in own}
-    return sorted(found)
+            for row in (row for row in rows if row[3] == _LISTENING and f"socket:[{row[9]}]" in sockets):
+                address, port = row[1].split(":")
+                is_loopback = address.endswith("7F") or address == _LOOPBACK_6
+                found[int(port, 16)] = found.get(int(port, 16), False) or not is_loopback
+    return found

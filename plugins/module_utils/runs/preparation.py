@@ -136,13 +136,16 @@ class Preparation:
         stale = "is as the last apply sent it, since the stack's file was not given"
         return [f"the source {name} {stale}" for name in sorted(installed - sent)]
 
+    def offer(self, job: RunJob) -> placement.Offer:
+        return placement.offer(job.wish, job.subject, self.facts)
+
     def check(self, folder: Path, is_resumed: bool = False) -> list[Checked]:
         """All but whether the cards are free."""
         common, found = [*self._environment[1], *self._local_sources()], []
         for request in self.requests:
             job = self.job(request, folder)
             _require_sound(job, own=None if is_resumed else folder)
-            offer = placement.offer(job.wish, job.subject, self.facts)
+            offer = self.offer(job)
             params, saved = job.parameters(offer.count), RunFolder(folder).checkpoints
             warnings = cpus_and_disk.require_disk(job.definition, params, Path(job.cwd), saved, is_resumed)
             found.append(Checked(request, job, offer, [*common, *warnings]))

@@ -228,7 +228,10 @@ def _cards(folder: RunFolder, job: RunJob) -> Iterator[list[Gpu] | None]:
 
 
 def supervise(path: str, job: dict[str, Any]) -> None:
-    folder, work = RunFolder(Path(path)), RunJob(**job)
+    watch_over(RunFolder(Path(path)), RunJob(**job))
+
+
+def watch_over(folder: RunFolder, work: RunJob) -> None:
     process_tree.adopt()
     signal.signal(signal.SIGTERM, lambda *__: folder.job.stop())
     os.chdir(folder.path)

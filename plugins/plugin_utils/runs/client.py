@@ -33,9 +33,8 @@ from ..session.following import Follower
 from ..session.session import Session
 from ..stack.load import LoadedStack
 from ..stack.runs import definition
-from ..transport.tunnel import tunnel
 from . import branches
-from .narration import Narrator, announcement, dashboard
+from .narration import Narrator, announcement, dashboard, tunnel_to
 from .orders import Order, run_names
 
 _POLL_SECONDS = 4
@@ -147,11 +146,11 @@ class RunClient:
         """The run as the command reports it."""
         self.notes += [f"run {run['id']}: {warning}" for warning in run.get("warnings") or ()]
         port = run.get("dashboard_port")
-        return {**self.with_tunnel(run), "dashboard": dashboard(port, self.ssh) if port else None}
+        return {**self.with_tunnel(run), "dashboard": dashboard(port, self.ssh, run) if port else None}
 
     def with_tunnel(self, run: RunReport) -> RunReport:
         port = run.get("port")
-        return {**run, "tunnel": tunnel(port, self.ssh) if port and self.ssh is not None else None}
+        return {**run, "tunnel": tunnel_to(port, self.ssh, run) if port else None}
 
     def _prove(self, loaded: LoadedStack, arguments: RunArguments) -> list[RunReport]:
         if followed := self.follower.memory.get("run"):

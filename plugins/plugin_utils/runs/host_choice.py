@@ -35,8 +35,8 @@ def assign(rooms: Mapping[str, Room], count: int, may_wait: bool) -> list[str]:
 
     for variant in range(count):
         ranks = {name: rank(name, variant) for name in able}
-        best = min(ranks, key=ranks.__getitem__, default=None)
-        if best is None or (ranks[best][0] and not may_wait):
+        willing = [name for name in able if may_wait or able[name].get("queues") or not ranks[name][0]]
+        if (best := min(willing, key=ranks.__getitem__, default=None)) is None:
             raise _no_room(rooms, count)
         chosen.append(best)
         cards[best] += able[best]["needs"][variant]

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from ...module_utils.base.terminal import plain_text, printable
 from ...module_utils.contract.runs import RunAnswer, RunProgress, RunReport, StepMetrics
 from ..session.following import Narration
-from ..transport.tunnel import tunnel
+from ..transport.tunnel import tunnel, tunnel_to_node
 
 _QUIET_SECONDS = 30
 _SAMPLE_SECONDS = 60
@@ -47,14 +47,20 @@ def step_line(step: StepMetrics, progress: RunProgress) -> str:
     return ", ".join(parts)
 
 
-def way_to(port: int, ssh: list[str] | None) -> str:
+def tunnel_to(port: int, ssh: list[str] | None, run: RunReport) -> str | None:
     """`ssh` is the words that reach the host, or None for this machine."""
+    if (about := run.get("slurm")) and (node := about["node"]):
+        return tunnel_to_node(port, ssh, node, port == run.get("port") and about.get("open_port", False))
+    return None if ssh is None else tunnel(port, ssh)
+
+
+def way_to(port: int, ssh: list[str] | None, run: RunReport) -> str:
     address = f"http://127.0.0.1:{port}"
-    return address if ssh is None else f"run `{tunnel(port, ssh)}`, then open {address}"
+    return f"run `{words}`, then open {address}" if (words := tunnel_to(port, ssh, run)) else address
 
 
-def dashboard(port: int, ssh: list[str] | None) -> str:
-    return f"Ray's dashboard: {way_to(port, ssh)}"
+def dashboard(port: int, ssh: list[str] | None, run: RunReport) -> str:
+    return f"Ray's dashboard: {way_to(port, ssh, run)}"
 
 
 def announcement(host: str, runs: Sequence[RunReport]) -> Iterator[str]:
@@ -62,11 +68,14 @@ def announcement(host: str, runs: Sequence[RunReport]) -> Iterator[str]:
         values = " ".join(f"{key}={each}" for key, each in sweep["values"].items()) if (sweep := run["sweep"]) else ""
         cards = ",".join(str(gpu["index"]) for gpu in run["gpus"])
         where = " is queued" if run["state"] == "queued" else f" on GPU {cards}" if cards else ""
+        if about := run.get("slurm"):
+            where = f" is Slurm job {about.get('job')}"
         yield f"run {run['id']}{f' ({printable(values)})' if values else ''}{where}, in {run['folder']}"
     if runs and runs[0]["sweep"] and (label := printable(shlex.quote(runs[0]["label"] or ""))):
         yield f"`gpurig runs {label}` compares the runs of the sweep, and `gpurig run --stop {label}` stops them all"
     if queued := [run for run in runs if run["state"] == "queued"]:
         yield f"{queued[0]['id']}: {queued[0]['detail']}"
+    if queued and not queued[0].get("slurm"):
         yield (
             f"the queue is kept on {host}, first come first served, and goes on without this command or its machine. "
             "A run never moves to another host: a queue across hosts is Slurm's job"
@@ -91,12 +100,17 @@ class Narrator:
 
     def _lines(self, run: RunReport, news: RunAnswer) -> list[str]:
         lines, progress, now = [], run["progress"], time.time()
+        about = run.get("slurm") or {}
+        if self._is_new("node", about.get("node") and f"{about['node']} {run['attempt']}"):
+            lines.append(f"Slurm job {about['job']} has started on {about['node']}")
+        if about and run["state"] == "running" and self._is_new("slurm", run["detail"]):
+            lines.append(run["detail"] or "")
         if self._is_new("trying", run["trying"]):
             lines.append(f"out of GPU memory; trying again with {run['trying']}")
         if self._is_new("dashboard", port := run["dashboard_port"]) and port:
-            lines.append(dashboard(port, self.ssh))
+            lines.append(dashboard(port, self.ssh, run))
         if self._is_new("port", port := run.get("port")) and port:
-            lines.append(f"to reach it: {way_to(port, self.ssh)}")
+            lines.append(f"to reach it: {way_to(port, self.ssh, run)}")
         if run["state"] == "queued":
             return [f"queued: {run['detail']}"] if self._is_new("queued", run["detail"]) else []
         # Logs and model output must not steer the terminal.

@@ -34,7 +34,7 @@ from . import in_memory
 # The compilers and the cgroup's limits are slow to ask, and are not shown.
 _LESS = 'compilers() { :; }; limits() { say processors "$(getconf _NPROCESSORS_ONLN)"; }\n'
 _FUNCTIONS = card_processes.FUNCTIONS + _LESS
-_READ = "end(**modules[0].read(params['root']))\n"
+_READ = "end(**modules[0].read(**params))\n"
 
 
 def warm_up() -> None:
@@ -100,8 +100,11 @@ class Look:
         root = host_hardware.usable_root(host.name, self.facts, self.project.settings.root is not None)
         path, found = root["path"], RootContents(stacks={}, runs=[], builds=[])
         what = f"cannot read the stacks and runs under {path} on {host.name}"
+        asked = cluster.for_host() if (cluster := self.project.settings.slurm) else None
+        if cluster:
+            found["slurm"] = {"error": None}
         if RUNTIME in root["tools"]:
-            answer = in_memory.run(host, f"{path}/tools/{RUNTIME}", [root_contents], _READ, {"root": path})
+            answer = in_memory.run(host, f"{path}/tools/{RUNTIME}", [root_contents], _READ, {"path": path, "slurm": asked})
             if "error" in answer:
                 raise GpurigError(**answer["error"])
             if answer.get("failed"):

@@ -18,5 +18,13 @@ def ssh_words(host: Shell, variable: Callable[[str], Any]) -> list[str] | None:
     return [*options, (f"{user}@" if user else "") + (address or host.name)]
 
 
+def tunnel_to_node(port: int, ssh: Sequence[str] | None, node: str, is_open: bool) -> str:
+    """Through the login node. A port on the node's own loopback takes a second ssh, which starts there."""
+    if ssh is not None and is_open:
+        return shlex.join(["ssh", "-N", "-L", f"{port}:{node}:{port}", *ssh])
+    first = "" if ssh is None else shlex.join(["ssh", "-t", "-L", f"{port}:127.0.0.1:{port}", *ssh]) + " "
+    return first + tunnel(port, [node])
+
+
 def tunnel(port: int, ssh: Sequence[str]) -> str:
     return shlex.join(["ssh", "-N", "-L", f"{port}:127.0.0.1:{port}", *ssh])

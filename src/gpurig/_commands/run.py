@@ -49,6 +49,7 @@ def _row(host: str, run: RunReport) -> list[object]:
     step = progress.get("step") and f"{progress['step']} of {progress.get('total') or '?'}"
     left = duration(progress["seconds_left"]) if is_live and progress.get("seconds_left") else None
     cards = ",".join(str(gpu["index"]) for gpu in run.get("gpus", ())) or None
+    cards = f"{node}:{cards}" if cards and (node := (run.get("slurm") or {}).get("node")) else cards
     age = f"{duration(time.time() - run['started'])} ago" if run.get("started") else None
     figures = [figure(progress.get("loss")), figure(progress.get("reward"))]
     peak = progress.get("peak_gpu_memory_mib")
@@ -62,6 +63,9 @@ def show(result: Result) -> None:
     commands = [(name, each) for name, host in checked.items() for each in host.get("commands", [host["command"]])]
     for name, command in commands:
         say(f"{name} would run: {printable(shlex.join(command))}", stderr=False)
+    for name, host in checked.items():
+        if "sbatch" in host:
+            say(f"{name} would ask Slurm for: {printable(shlex.join(host['sbatch']))}", stderr=False)
     if runs:
         headers = ["host", "run", "state", "started", "GPUs", "step", "loss", "reward", "GPU memory", "left"]
         table(headers, [_row(*each) for each in runs])
@@ -70,6 +74,8 @@ def show(result: Result) -> None:
     for name, run in runs:
         # A run that is only listed has no such key.
         if "dashboard" not in run:
+            if run.get("slurm") and run["state"] in ("queued", "failed"):
+                say(printable(f"{run['id']}: {run['detail']}"), stderr=False)
             if port := run.get("port"):
                 say(f"to reach {run['id']}: {run['tunnel'] or f'http://127.0.0.1:{port}'}")
         elif run["state"] in LIVE:

@@ -12,6 +12,7 @@ from rich.live import Live
 from rich.text import Text
 
 from ansible_collections.gpurig.lab.plugins.module_utils.base.terminal import printable
+from ansible_collections.gpurig.lab.plugins.module_utils.contract.status import SLURM_SECONDS
 
 from .. import Result, exit_code
 from .._api import status as _status
@@ -83,10 +84,13 @@ class _Board:
     def _sorted(self) -> list[tuple[str, HostResult]]:
         return sorted(self._hosts.items(), key=lambda each: activity.naturally(each[0]))
 
+    def _pause(self, host: HostResult) -> float:
+        return max(self._interval, SLURM_SECONDS if "slurm" in host else 0)
+
     def _frame(self) -> RenderableType:
         now, hosts = time.time(), self._sorted()
         silent = sorted(set(self._asked) - set(self._hosts), key=activity.naturally)
-        old = [name for name, host in hosts if now - host.get("seen_at", now) > self._interval + _SLOW_SECONDS]
+        old = [name for name, host in hosts if now - host.get("seen_at", now) > self._pause(host) + _SLOW_SECONDS]
         head = [time.strftime("%H:%M:%S"), "Ctrl-C ends it"] if self._watch else []
         head += [f"waiting for {', '.join(silent)}"] if silent else []
         head += [f"out of date: {', '.join(old)}"] if old and self._watch else []

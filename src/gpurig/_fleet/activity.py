@@ -11,7 +11,7 @@ from ansible_collections.gpurig.lab.plugins.module_utils.base.files import human
 from ansible_collections.gpurig.lab.plugins.module_utils.base.terminal import printable
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.builds import UnfinishedBuild
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.runs import RunReport
-from ansible_collections.gpurig.lab.plugins.module_utils.contract.status import CardStatus, HostStatus, StackStatus
+from ansible_collections.gpurig.lab.plugins.module_utils.contract.status import CardStatus, HostStatus, SlurmJob, SlurmStatus, StackStatus
 from ansible_collections.gpurig.lab.plugins.module_utils.probe.card_processes import CardHolder
 from ansible_collections.gpurig.lab.plugins.module_utils.probe.facts import Disk
 from ansible_collections.gpurig.lab.plugins.module_utils.runs.folder import LIVE
@@ -124,6 +124,7 @@ def _run(run: RunReport, now: float) -> Line:
         f"{state} for {age}" if is_live else f"{state} {age} ago" if run.get("ended") else state,
         run.get("label") and f"label {run.get('label')}",
         is_live and cards and f"GPU {cards}",
+        is_live and (about := run.get("slurm")) and about.get("node") and f"on {about['node']}",
         progress.get("step") is not None and step,
         progress.get("loss") is not None and f"loss {figure(progress.get('loss'))}",
         progress.get("reward") is not None and f"reward {figure(progress.get('reward'))}",
@@ -138,6 +139,29 @@ def _build(build: UnfinishedBuild) -> Line:
     where = f" on {build['host']}" if build["host"] else ""
     text = _joined(build["state"] + where, f"{done} of {total or '?'} units", left and f"{duration(left)} left")
     return Line("build", printable(build["name"]), text, build["state"] in ("failed", "interrupted"))
+
+
+def _job(job: SlurmJob) -> Line:
+    is_pending = job.get("state") == "PENDING"
+    text = _joined(
+        job.get("state", "").lower() + (f" on {job['nodes']}" if job.get("nodes") else ""),
+        is_pending and job.get("reason"),
+        is_pending and job.get("start") and f"expected {job['start']}",
+        f"partition {job.get('partition')}",
+        job.get("name"),
+    )
+    return Line("job", printable(job.get("id", "")), text)
+
+
+def _partition(cluster: SlurmStatus) -> str:
+    if not cluster.get("nodes"):
+        return "Slurm login node"
+    kinds = f" ({' '.join(cluster['gpu_types'])})" if cluster.get("gpu_types") else ""
+    cards = f"{cluster.get('gpus_free')} of {cluster['gpus']} GPUs free{kinds}" if cluster.get("gpus") else "no GPU"
+    down = f" ({cluster['nodes_down']} out of service)" if cluster.get("nodes_down") else ""
+    nodes = f"{cluster['nodes']} node{'s' * (cluster['nodes'] != 1)}{down}"
+    limit = cluster.get("max_time") not in (None, "UNLIMITED") and f"at most {cluster['max_time']}"
+    return _joined(f"Slurm partition {cluster.get('partition')}: {cards}", nodes, limit)
 
 
 def _disk(disk: Disk) -> Line:
@@ -158,17 +182,23 @@ def free_cards(status: HostStatus) -> int:
 
 def of(status: HostStatus) -> Activity:
     count, is_down = len(status["gpus"]), status["gpu_status"] in ("broken", "hung")
+    cards = f"{free_cards(status)} of {count} GPU{'s' * (count != 1)} free" if count else not is_down and "no GPU"
+    cluster = status.get("slurm")
     summary = _joined(
-        f"{free_cards(status)} of {count} GPU{'s' * (count != 1)} free" if count else not is_down and "no GPU",
+        _partition(cluster) if cluster else cards,
         status["driver"] and f"driver {status['driver']}",
         status["load"] is not None and status["cpus"] and f"load {status['load']:.1f} on {status['cpus']:g} CPUs",
         status["root"] and status.get("stacks") != {} and f"root {status['root']}",
     )
     fault = f"its GPUs cannot be read: {' '.join((status['gpu_error'] or 'no answer').split())}" if is_down else ""
+    if cluster:
+        # Login nodes often have nvidia-smi, and no driver.
+        fault = cluster.get("error") or ""
     lines = [_stack(name, stack) for name, stack in status.get("stacks", {}).items()]
     if status.get("stacks") == {}:
         lines.append(Line("stack", "none", printable(f"nothing is installed under {status['root']}")))
     lines += [_run(run, status["seen_at"]) for run in status.get("runs", ())]
+    lines += map(_job, cluster.get("jobs", ()) if cluster else ())
     lines += [*map(_build, status.get("builds", ())), *map(_disk, status["disks"])]
     return Activity(summary, printable(fault), [*map(_card, status["gpus"])], lines)
 
