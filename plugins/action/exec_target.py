@@ -42,8 +42,10 @@ class ActionModule(Action):
         stacks = {name: {"prefix": installed[name], "generation": installed[name].rpartition("/")[2]}}
         hides = "\n@cards" in listing and are_schedulers(facts, settings.gpus)
         notes = ["Slurm hands out this host's GPUs, so the command sees none: use a job, or name cards in gpurig_gpus"]
+        if settings.slurm:
+            notes = ["this runs on Slurm's login node, not in a job; `gpurig submit --output -- COMMAND` gets cards"]
         target = {"socket": socket, "gpus": [] if hides else settings.gpus}
-        return {"changed": False, "gpurig": {"stacks": stacks, "target": target}, "notes": notes if hides else []}
+        return {"changed": False, "gpurig": {"stacks": stacks, "target": target}, "notes": notes if hides or settings.slurm else []}
 
     def _only(self, installed: list[str]) -> str | None:
         names = self.project.validate() or installed

@@ -59,7 +59,9 @@ def _runs(root: Root) -> list[RunReport]:
     # A rented host changes its name, so only those that share the root now count as others.
     others = {path.stem for path in root.path.glob("hosts/*.json")} - {socket.gethostname()}
     records = {folder: folder.record for folder in RunFolder.all(root)}
-    own = [each for each, record in records.items() if record and (record.get("slurm") or record.get("host") not in others)]
+    own = [
+        each for each, record in records.items() if record and (record.get("slurm") or record.get("host") not in others)
+    ]
     ended = [folder for folder in own if records[folder]["state"] not in LIVE]
     earlier = set(sorted(ended, key=lambda folder: records[folder].get("ended") or 0)[:-_ENDED_RUNS])
     return [_run(folder) for folder in own if folder not in earlier]

@@ -92,6 +92,7 @@ class HostResult(TypedDict):
     clean: NotRequired[dict[str, Any]]
     command: NotRequired[list[str]]
     commands: NotRequired[list[list[str]]]
+    sbatch: NotRequired[list[str]]
     runs: NotRequired[list[RunReport]]
     # status; drift has the same under `activity`
     seen_at: NotRequired[float]

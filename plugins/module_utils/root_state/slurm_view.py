@@ -29,7 +29,15 @@ def status(settings: SlurmSettings) -> SlurmStatus:
         "gpu_types": sorted({kind for node in nodes for kind in node.gpu_types}),
         "max_time": partition.limits.get("MaxTime"),
         "jobs": [
-            SlurmJob(id=j.id, name=j.name, state=j.state, partition=j.partition, nodes=j.nodes, reason=j.reason, start=j.start)
+            SlurmJob(
+                id=j.id,
+                name=j.name,
+                state=j.state,
+                partition=j.partition,
+                nodes=j.nodes,
+                reason=j.reason,
+                start=j.start,
+            )
             for j in jobs
         ],
     }

@@ -134,7 +134,9 @@ class RunFolder:
         if record["state"] not in LIVE:
             return record
         # A resumed run has its last job's ticket for a moment.
-        is_sent = ticket["id"] and (self.node or ticket["submitted"] >= record["started"] or record["state"] == "queued")
+        is_sent = ticket["id"] and (
+            self.node or ticket["submitted"] >= record["started"] or record["state"] == "queued"
+        )
         if not is_sent and time.time() - record["started"] < _START_SECONDS:
             return record
         about: SlurmRun = {**certain(record["slurm"]), "job": ticket["id"]}
@@ -161,7 +163,9 @@ class RunFolder:
         if is_open and (found := self.standing())["state"] not in LIVE and not found["ended"]:
             with contextlib.suppress(OSError):  # It may be another user's, or the disk may be full.
                 last = self.job.status_file.stat().st_mtime if self.node else time.time()
-                self.end(found["state"], found["detail"] or "", GpurigError(**said) if (said := found["error"]) else None)
+                self.end(
+                    found["state"], found["detail"] or "", GpurigError(**said) if (said := found["error"]) else None
+                )
                 self.job.update({"ended": last, "slurm": found["slurm"]})
                 self.job.submission.close()
 

@@ -104,7 +104,9 @@ class Look:
         if cluster:
             found["slurm"] = {"error": None}
         if RUNTIME in root["tools"]:
-            answer = in_memory.run(host, f"{path}/tools/{RUNTIME}", [root_contents], _READ, {"path": path, "slurm": asked})
+            answer = in_memory.run(
+                host, f"{path}/tools/{RUNTIME}", [root_contents], _READ, {"path": path, "slurm": asked}
+            )
             if "error" in answer:
                 raise GpurigError(**answer["error"])
             if answer.get("failed"):

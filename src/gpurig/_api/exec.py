@@ -110,6 +110,9 @@ def exec(
         if not (words or is_single):
             what = f"a shell is for one host, and {len(hosts)} are selected"
             raise InputError(what, hint=f"choose one, as with `-l {next(iter(hosts))}`, or give a command after `--`")
+        for name in hosts if is_single and targets and not capture else ():
+            # Other warnings are left out, since stderr is the command's.
+            sys.stderr.writelines(f"{name}: {note}\n" for note in hosts[name].get("notes", ()) if "Slurm" in note)
         has_terminal = not capture and stdin is not None and stdin.isatty()
         if is_single and targets and has_terminal and (not words or (sys.stdout.isatty() and sys.stderr.isatty())):
             [target] = targets

@@ -11,7 +11,13 @@ from ansible_collections.gpurig.lab.plugins.module_utils.base.files import human
 from ansible_collections.gpurig.lab.plugins.module_utils.base.terminal import printable
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.builds import UnfinishedBuild
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.runs import RunReport
-from ansible_collections.gpurig.lab.plugins.module_utils.contract.status import CardStatus, HostStatus, SlurmJob, SlurmStatus, StackStatus
+from ansible_collections.gpurig.lab.plugins.module_utils.contract.status import (
+    CardStatus,
+    HostStatus,
+    SlurmJob,
+    SlurmStatus,
+    StackStatus,
+)
 from ansible_collections.gpurig.lab.plugins.module_utils.probe.card_processes import CardHolder
 from ansible_collections.gpurig.lab.plugins.module_utils.probe.facts import Disk
 from ansible_collections.gpurig.lab.plugins.module_utils.runs.folder import LIVE

@@ -102,4 +102,4 @@ def test_following_tells_each_thing_once_and_keeps_control_codes_out():
         "  response: forty two",
         "  score: 1",
     ]
-    assert dashboard(1, None) == "Ray's dashboard: http://127.0.0.1:1"
+    assert dashboard(1, None, {}) == "Ray's dashboard: http://127.0.0.1:1"
