@@ -45,7 +45,11 @@ class ActionModule(Action):
         if settings.slurm:
             notes = ["this runs on Slurm's login node, not in a job; `gpurig submit --output -- COMMAND` gets cards"]
         target = {"socket": socket, "gpus": [] if hides else settings.gpus}
-        return {"changed": False, "gpurig": {"stacks": stacks, "target": target}, "notes": notes if hides or settings.slurm else []}
+        return {
+            "changed": False,
+            "gpurig": {"stacks": stacks, "target": target},
+            "notes": notes if hides or settings.slurm else [],
+        }
 
     def _only(self, installed: list[str]) -> str | None:
         names = self.project.validate() or installed

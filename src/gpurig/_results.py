@@ -10,7 +10,7 @@ from ansible_collections.gpurig.lab.plugins.module_utils.contract.ray import Nod
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.results import StackReport
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.run_results import Pulled
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.runs import RunReport
-from ansible_collections.gpurig.lab.plugins.module_utils.contract.status import CardStatus, HostStatus
+from ansible_collections.gpurig.lab.plugins.module_utils.contract.status import CardStatus, HostStatus, SlurmStatus
 from ansible_collections.gpurig.lab.plugins.module_utils.probe.facts import Disk, Facts, GpuStatus
 from ansible_collections.gpurig.lab.plugins.plugin_utils.diagnosis import Finding
 from ansible_collections.gpurig.lab.plugins.plugin_utils.drift.findings import DriftFinding
@@ -106,6 +106,7 @@ class HostResult(TypedDict):
     cpus: NotRequired[float | None]
     load: NotRequired[float | None]
     disks: NotRequired[list[Disk]]
+    slurm: NotRequired[SlurmStatus]
     activity: NotRequired[HostStatus]
     # exec
     exit_code: NotRequired[int | None]
