@@ -178,7 +178,8 @@ def test_a_server_is_reached_on_its_node_which_has_no_network(campus):
         [run] = campus.submit("--cards", "0", "--silence", "off", "--", *serve).hosts["login"]["runs"]
         port = until(lambda run=run: campus.record(run)["port"], 300)
         listed = campus.gpurig("run", "--list").hosts["login"]["runs"][-1]
-        assert listed["tunnel"].startswith(start.format(port=port, node=(node := listed["slurm"]["node"])))
+        node = listed["slurm"]["node"]
+        assert listed["tunnel"].startswith(start.format(port=port, node=node))
         asked = campus.cluster.lan.run(campus.login, f"bash -c ': </dev/tcp/{node}/{port}'", check=False)
         assert (asked.returncode == 0) == listed["slurm"]["open_port"] == (bind == "0.0.0.0")
     assert "export HF_HUB_OFFLINE=1" in campus.login.path(f"{run['folder']}/command.sh").read_text()

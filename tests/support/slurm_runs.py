@@ -67,7 +67,8 @@ class Campus(Lab):
         """Waits for it, and gives the run's record."""
 
         def has_come():
-            assert (record := self.record(run))["state"] in ("queued", "starting", "running"), record
+            record = self.record(run)
+            assert record["state"] in ("queued", "starting", "running"), record
             return record["progress"].get("step") == step and record
 
         return until(has_come, 300)

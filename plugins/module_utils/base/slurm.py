@@ -124,6 +124,15 @@ class Standing:
         return self.state in ENDED
 
 
+def minutes(limit: str) -> float | None:
+    """Of a time in Slurm's forms: M, M:S, H:M:S, D-H, D-H:M and D-H:M:S."""
+    if not (found := re.fullmatch(r"(?:(\d+)-)?([\d:]+)", limit)):
+        return None
+    parts = [int(each) for each in found[2].split(":")]
+    units = (60, 1, 1 / 60) if found[1] or len(parts) == 3 else (1, 1 / 60)
+    return int(found[1] or 0) * 1440 + sum(part * unit for part, unit in zip(parts, units)) or None
+
+
 def user() -> str:
     """By number, which Slurm takes too: gpurig's Python may not know the site's directory of users."""
     return str(os.getuid())

@@ -24,15 +24,6 @@ _WARN_SECONDS = 90
 _OTHER_PARTITION = "change `partition`, `constraint` or `gpu_type` in `gpurig_slurm`, or ask for fewer with --cards"
 
 
-def minutes(limit: str) -> float | None:
-    """Of a time in Slurm's forms: M, M:S, H:M:S, D-H, D-H:M and D-H:M:S."""
-    if not (found := re.fullmatch(r"(?:(\d+)-)?([\d:]+)", limit)):
-        return None
-    parts = [int(each) for each in found[2].split(":")]
-    units = (60, 1, 1 / 60) if found[1] or len(parts) == 3 else (1, 1 / 60)
-    return int(found[1] or 0) * 1440 + sum(part * unit for part, unit in zip(parts, units)) or None
-
-
 @dataclass
 class SlurmPreparation(Preparation):
     """The partition takes the place of the host: the login node's own cards and CPUs do not count."""
@@ -110,7 +101,9 @@ class SlurmPreparation(Preparation):
     def request(self, job: RunJob) -> slurm.Request:
         settings, gpus, cpus = certain(self.context.slurm), job.definition["gpus"]["least"], job.values["cpus"]
         limits = self.partition.limits
-        limit = minutes(settings.get("time") or limits.get("DefaultTime", "")) or minutes(limits.get("MaxTime", ""))
+        limit = slurm.minutes(settings.get("time") or limits.get("DefaultTime", "")) or slurm.minutes(
+            limits.get("MaxTime", "")
+        )
         warning = int(min(_WARN_SECONDS, limit * 60 / 4) if limit else _WARN_SECONDS)
         return slurm.Request(
             settings,
