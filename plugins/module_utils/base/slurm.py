@@ -103,7 +103,8 @@ class Request:
         if own["--gres"]:  # Only the last --gres counts, and the user's may be for a local disk.
             given = [f"{each},{cards}" if each.startswith("--gres=") else each for each in given]
         words = [f"{name}={value}" for name, value in own.items() if value]
-        return [*words, "--requeue" if self.requeue else "--no-requeue", *given]
+        # An option without a value only keeps gpurig's own away.
+        return [*words, "--requeue" if self.requeue else "--no-requeue", *(each for each in given if each[-1] != "=")]
 
 
 @dataclass(frozen=True)
@@ -201,6 +202,12 @@ def jobs(owner: str, since: float) -> list[Standing]:
 
 def _value(word: str) -> str:
     return "" if word.strip() in ("None", "N/A", "(null)", "Unknown", "None assigned") else word.strip()
+
+
+def hides_jobs() -> bool:
+    """Whether users see only their own jobs. True also if Slurm does not say."""
+    said = command("scontrol", "show", "config")
+    return not said.ok or bool(re.search(r"(?im)^PrivateData *=.*\bjobs\b", said.output))
 
 
 def accounted(job_id: str, name: str) -> Standing | None:

@@ -165,8 +165,11 @@ class Submission:
             listed = slurm.jobs(ticket["user"], max(time.time() - pause, min(ticket["submitted"], time.time())))
         except GpurigError as error:
             return Standing(ticket["id"], slurm.UNKNOWN, reason=(error.cause or error.what).splitlines()[-1])
-        being_sent = Standing("", "PENDING") if not ticket["id"] and age < _SUBMIT_SECONDS else None
-        return next((each for each in listed if each.name == ticket["name"]), being_sent)
+        if found := next((each for each in listed if each.name == ticket["name"]), None):
+            return found
+        if ticket["user"] != slurm.user() and slurm.hides_jobs():
+            return Standing(ticket["id"], slurm.UNKNOWN, reason="the site hides the jobs of other users")
+        return Standing("", "PENDING") if not ticket["id"] and age < _SUBMIT_SECONDS else None
 
     def cancel(self) -> None:
         if ticket := self.ticket:

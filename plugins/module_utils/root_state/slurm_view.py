@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import re
 import time
 
 from ..base import slurm, slurm_partition
@@ -47,7 +46,7 @@ def has_outlived_jobs(node: str, moment: float) -> bool:
     """Whether this is a compute node on which every job that had begun by `moment` has ended. False in any doubt."""
     with contextlib.suppress(GpurigError, ValueError):
         names = {node, node.partition(".")[0]} & slurm_partition.node_names()
-        if not names or re.search(r"(?im)^PrivateData *=.*\bjobs\b", slurm.ask("scontrol", "show", "config")):
+        if not names or slurm.hides_jobs():
             return False
         said = slurm.ask("squeue", "--noheader", "--all", f"--nodelist={min(names)}", "--states=R,S,ST,CG", "-o", "%S")
         # The clocks of the node and of the file server may differ a little.

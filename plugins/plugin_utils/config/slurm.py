@@ -49,10 +49,11 @@ def checked_time(value: object) -> object:
 def _options(value: object) -> object:
     """A line, a list or a mapping becomes one `--name=value` for each, since a bare word would be sbatch's script."""
     if isinstance(value, dict):
-        pairs = {
-            "--" + str(key).lstrip("-").replace("_", "-"): each for key, each in value.items() if each is not False
+        ends = {
+            key: "" if each in (None, "") or each is True else f"={'' if each is False else each}"
+            for key, each in value.items()
         }
-        words = [name if each in (None, "") or each is True else f"{name}={each}" for name, each in pairs.items()]
+        words = ["--" + str(key).lstrip("-").replace("_", "-") + end for key, end in ends.items()]
     else:
         lines = [str(each) for each in (value if isinstance(value, list) else [value]) if each is not None]
         try:
