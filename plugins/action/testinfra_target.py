@@ -25,7 +25,7 @@ class ActionModule(Action):
             "socket": socket,
             "root": self.session.root,
             "disk_reserve": self.session.disk_reserve,
-            "declares_hardware": settings.hardware is not None,
+            "declares_hardware": settings.hardware is not None or settings.slurm is not None,
             "stacks": {each.stack.name: self._wanted(each) for each in self.project.stacks},
         }
         return {"changed": False, "gpurig": {"target": target}}

@@ -10,6 +10,7 @@ from ..module_utils.base.errors import GpurigError
 from ..module_utils.contract.requests import VERIFY, VerifyRequest
 from ..module_utils.contract.results import StackAnswer, StackReport
 from ..plugin_utils.ansible_glue.action import Action
+from ..plugin_utils.session import slurm_queue
 from ..plugin_utils.session.session import failures
 
 _UNKNOWN: StackReport = {"changed": False, "generation": None, "prefix": None, "verified": None, "checks": []}
@@ -20,9 +21,10 @@ class ActionModule(Action):
 
     def perform(self) -> dict[str, object]:
         python = self.arguments["python"]
+        self.notes: list[str] = []
         results = {python: self._interpreter(python)} if python else self._stacks()
         stacks = {name: _UNKNOWN | each.get("report", {}) for name, each in results.items()}
-        return self.reported({"stacks": stacks, "errors": failures(results.values())})
+        return {**self.reported({"stacks": stacks, "errors": failures(results.values())}), "notes": self.notes}
 
     def _stacks(self) -> dict[str, StackAnswer]:
         if names := self.project.validate():
@@ -30,7 +32,12 @@ class ActionModule(Action):
         results = {}
         for name in names:
             self.host.say(f"checking stack {name}")
-            results[name] = self.session.attempt(VERIFY, VerifyRequest(stack=name))
+            try:
+                if self.project.settings.slurm and not self.check_mode:
+                    self.notes += slurm_queue.await_checks(self.session, name, {"work": "all", "stack": name})
+                results[name] = self.session.attempt(VERIFY, VerifyRequest(stack=name))
+            except GpurigError as error:
+                results[name] = {"failed": True, "msg": str(error), "error": error.as_dict()}
         return results
 
     def _interpreter(self, python: str) -> StackAnswer:

@@ -59,7 +59,7 @@ def step(context: Context, request: requests.ProveRequest, so_far: StackAnswer) 
 
 
 def main() -> None:
-    roles = ["conda_env", "cuda_toolkit", "torch", "vllm", "sglang", "flash_attn", "packages", "smoke_run"]
+    roles = requests.CHECKED_ROLES
     options = {**PREFIX_OPTIONS, "role": {"type": "list", "elements": "str", "required": True, "choices": roles}}
     serve(AnsibleModule(options, supports_check_mode=True), requests.PROVE, step)
 

@@ -29,6 +29,7 @@
   - module_utils/base/jobs.py:_start
   - module_utils/base/slurm_job.py:close
   - module_utils/base/slurm_job.py:forget
+  - module_utils/root_state/slurm_nodes.py:remember
   - module_utils/wheel_build/store.py:_keep
   - plugin_utils/apply/wheel_exchange.py:_receive
   - plugin_utils/apply/wheel_exchange.py:_share

@@ -16,6 +16,7 @@ from ..base import mutex, ownership
 from ..base.errors import GpurigError
 from ..base.files import digest, read_json
 from ..base.root_paths import Root, state_folder
+from ..checks import job_results
 from ..contract import download_items
 from ..contract.context import Context
 from ..contract.lock import NO_LOCK, Lock
@@ -85,6 +86,8 @@ def _reason_to_keep(context: Context, usage: Usage, generation: Generation, inst
     for name in ("prefix-" + digest(str(prefix)), "stack-" + prefix.parent.name):
         if holder := mutex.holder(root.mutex(name)):
             return f"{holder} is at work on it"
+    if job_results.is_awaited(prefix):
+        return "a Slurm job is to check it"
     building = [job["key"] for job in wheel_build.jobs(root) if job["state"] == "building"]
     if any(str(prefix / "bin" / "python") == _python_of(root, key) for key in building):
         return "an extension is being built in it"

@@ -43,7 +43,9 @@ def _is_build(space: Workspace) -> bool:
         return False
     names = {name for name in os.listdir(space.folder) if not name.startswith(".status.json.")}
     is_named = space.job.status().get("name") == space.key.rpartition("-")[0]
-    return names <= _OF_A_BUILD and (is_named or names >= {"source", "tmp", "objects"})
+    return names <= _OF_A_BUILD and (
+        is_named or names >= {"source", "tmp", "objects"} or bool(space.job.submission.ticket)
+    )
 
 
 def review_unfinished(root: Root, usage: Usage, plan: CleanPlan) -> None:

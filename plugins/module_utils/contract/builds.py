@@ -43,6 +43,8 @@ class BuildProgress(TypedDict, total=False):
     """None until setup.py has named its sources."""
     seconds_left: int | None
     jobs: int | None
+    waits_for: str
+    """Slurm's reason, while its job is in the queue."""
 
 
 class UnfinishedBuild(BuildProgress):

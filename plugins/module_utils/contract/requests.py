@@ -83,6 +83,9 @@ class SourcesRequest(TypedDict):
     extensions: list[str]
 
 
+CHECKED_ROLES = ["conda_env", "cuda_toolkit", "torch", "vllm", "sglang", "flash_attn", "packages", "smoke_run"]
+
+
 class ProveRequest(TypedDict):
     role: list[str]
 

@@ -15,6 +15,8 @@ Grade = Literal["full", "partial", "failed"]
 
 class _CheckExtras(TypedDict, total=False):
     log: str | None
+    node: str
+    """The compute node on which a Slurm job has run it."""
     seconds: float
     carried_from: str
     """The generation in which it ran, if that is not this one."""

@@ -15,6 +15,7 @@ from ..activation import activate
 from ..base.errors import GpurigError, certain
 from ..base.files import digest, scratch, sha256_file
 from ..base.network import SourceFailed
+from ..checks import verification
 from ..contract import locked_files, manifests
 from ..contract.builds import ExtensionRequest, ExtensionSpec, ExtensionStep, WheelOffer, WheelRecord
 from ..contract.context import Change, Context
@@ -35,6 +36,15 @@ def specification(entry: LockedExtension) -> ExtensionSpec:
     return {**entry, "origin": origin or entry["sdist"]["sha256"]}
 
 
+def _for_build(context: Context, facts: Facts) -> Facts:
+    """A login node's own cores and memory do not limit a job."""
+    return (
+        facts
+        if context.slurm is None
+        else {**facts, "cpus": None, "memory_bytes": None, "memory_available_bytes": None}
+    )
+
+
 def require_buildable(context: Context, lock: Lock, facts: Facts) -> None:
     """Refuse before any download where an extension can only be compiled, and this host cannot compile it."""
     for entry in lock["extensions"]:
@@ -42,7 +52,7 @@ def require_buildable(context: Context, lock: Lock, facts: Facts) -> None:
         may_have_wheel = entry["candidates"] or name in context.settings.get("offered", ())
         if may_have_wheel or any(context.root.wheels.glob(f"{name}-*/*.whl")):
             continue
-        if refusal := wheel_build.cannot_build(specification(entry), facts):
+        if refusal := wheel_build.cannot_build(specification(entry), _for_build(context, facts)):
             raise refusal
 
 
@@ -70,6 +80,11 @@ class Installer:
         manifests.write(context.prefix, manifests.Manifest(extension_unit(context.lock, self.entry), sealed.files))
 
     def step(self, request: ExtensionRequest) -> ExtensionStep:
+        is_plain = self.context.slurm is None
+        with wheel_build.for_glibc(None if is_plain else verification.for_work(self.context, collect())["glibc"]):
+            return self._step(request)
+
+    def _step(self, request: ExtensionRequest) -> ExtensionStep:
         change, root, spec, step = Change(), self.context.root, specification(self.entry), request["step"]
         if not self.is_installed():
             change.note(f"extension {self.entry['name']}", None, self.entry["version"])
@@ -88,11 +103,12 @@ class Installer:
             unpack_source=self._unpack_source,
             may_build=step == "build",
             wait=request.get("wait", 0),
-            facts=collect(str(root.path)),
+            facts=_for_build(self.context, collect(str(root.path))),
             fresh=request.get("fresh", False),
             # `fetch` has just tried them.
             retry_downloads=step == "fetch",
             patchelf=self._patchelf,
+            slurm=self.context.slurm,
         )
         if state["state"] != "ready":
             return {**state, "changed": False, "notes": change.warnings}

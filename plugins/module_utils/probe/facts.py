@@ -63,7 +63,12 @@ class RootFacts(_OnMovedRoots):
     error: str | None
 
 
-class Facts(TypedDict):
+class _OfPartitions(TypedDict, total=False):
+    nodes: list[str]
+    """The compute nodes whose cards and driver stand in place of a login node's own. Empty if none is known."""
+
+
+class Facts(_OfPartitions):
     hostname: str
     user: str
     home: str

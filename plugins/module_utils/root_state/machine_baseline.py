@@ -24,8 +24,11 @@ def read(root: Root) -> Baseline | None:
 
 
 def of(facts: Facts, before: Baseline | None = None) -> Baseline:
-    """A driver that does not answer hides itself and the cards, so what was known of them `before` stands."""
-    if facts["gpu_status"] in ("broken", "hung"):
+    """A driver that does not answer hides itself and the cards, so what was known of them `before` stands.
+
+    So it does for a Slurm partition that no job has seen.
+    """
+    if facts["gpu_status"] in ("broken", "hung") or facts.get("nodes") == []:
         driver, names = (before["driver"], before["gpus"]) if before else (None, None)
     else:
         names = sorted(gpu["name"] or "GPU" for gpu in facts["gpus"] if not gpu["error"])

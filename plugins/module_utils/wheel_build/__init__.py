@@ -5,7 +5,7 @@ from __future__ import annotations
 from .capacity import cannot_build
 from .steps import advance
 from .store import admit, record, stored, wheel_key
-from .target import Target
+from .target import Target, for_glibc
 from .workspace import cancel, jobs
 
-__all__ = ["Target", "admit", "advance", "cancel", "cannot_build", "jobs", "record", "stored", "wheel_key"]
+__all__ = ["Target", "admit", "advance", "cancel", "cannot_build", "for_glibc", "jobs", "record", "stored", "wheel_key"]

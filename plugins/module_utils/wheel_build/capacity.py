@@ -6,14 +6,18 @@ import math
 import os
 from collections.abc import Mapping
 
+from ..base import slurm, slurm_errands, slurm_partition
 from ..base.errors import GpurigError
 from ..base.files import human_size
+from ..base.slurm import SlurmSettings
 from ..contract.lock import LockedExtension
 from ..probe.facts import Facts
 from .elf import number
-from .recipes import recipe_for, settings
+from .recipes import compile_cpu_seconds, recipe_for, settings
 from .target import Target, host_glibc
 
+_MIB = 1 << 20
+_MOST_IN_JOB, _SPARE_MIB, _JOB_SECONDS = 16, 1024, 1800
 _ELSEWHERE = "or apply to this host together with a larger one of the same kind, which then builds for both"
 
 
@@ -60,9 +64,31 @@ def job_count(extension: LockedExtension, facts: Facts, env: Mapping[str, str]) 
     machine = max(os.cpu_count() or 1, cores)
     if load > max(1, machine / 10):
         cores, memory = min(cores, (machine - load) / 2), memory / 2
+    return _within(extension, cores, memory, env)
+
+
+def _within(extension: LockedExtension, cores: float, memory: float, env: Mapping[str, str]) -> int:
     asked = settings(extension).get("MAX_JOBS") or env.get("MAX_JOBS", "")
     limit = _limit(cores, memory / recipe_for(extension).unit_memory, int(asked) if asked.isdecimal() else None)
     return max(1, int(limit))
+
+
+def slurm_request(extension: LockedExtension, settings: SlurmSettings, env: Mapping[str, str]) -> slurm.Request:
+    """At most half of the smallest node, and twice the time that it should take. After a time limit it goes on."""
+    nodes, unit = slurm_partition.of(settings).nodes, recipe_for(extension).unit_memory
+    cores = _limit(_MOST_IN_JOB, *(node.cpus / 2 for node in nodes)) if nodes else 1
+    memory = _limit(*(node.memory_mib * _MIB / 2 for node in nodes if node.memory_mib > 1))
+    jobs = _within(extension, cores, memory, env)
+    seconds = _JOB_SECONDS + 2 * (compile_cpu_seconds(extension) or _JOB_SECONDS * jobs) / jobs
+    name, mib = f"build-{extension['name']}", math.ceil(jobs * unit / _MIB) + _SPARE_MIB
+    return slurm_errands.request(settings, name, seconds, gpus=0, cpus=jobs, mib=mib)
+
+
+def allocated_count(extension: LockedExtension, env: Mapping[str, str]) -> int:
+    """For a build in a Slurm job, which the user's `options` may have made larger or smaller."""
+    cores = int(env.get("SLURM_CPUS_ON_NODE", 1))
+    mib = int(env.get("SLURM_MEM_PER_NODE", 0)) or cores * int(env.get("SLURM_MEM_PER_CPU", 0))
+    return _within(extension, cores, mib * _MIB or math.inf, env)
 
 
 def check_toolchain(extension: LockedExtension, target: Target) -> None:

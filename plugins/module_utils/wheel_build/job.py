@@ -15,12 +15,12 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from ..base import files, own_code
+from ..base import files, own_code, slurm
 from ..base.errors import GpurigError, certain
 from ..base.jobs import wait_until
 from ..base.root_paths import Root
 from ..contract.builds import BuildCost, ExtensionSpec
-from . import inside, launcher, recipes, store
+from . import capacity, inside, launcher, recipes, store
 from .target import Target, search_path
 from .workspace import Workspace
 
@@ -39,7 +39,8 @@ def prepare(space: Workspace, extension: ExtensionSpec, unpack_source: Callable[
     """Keep only the finished objects of earlier jobs, and return the project's folder in a fresh source."""
     space.end_processes()
     folder = space.folder
-    for name in ("source", "dist", "tmp", "code", "bin"):
+    # With the code lies the record by which the next start knows that the last Slurm job has ended.
+    for name in ("source", "dist", "tmp", "bin", *([] if space.job.submission.ticket else ["code"])):
         files.remove_tree(folder / name)
     for name in ("source", "tmp", "objects"):
         (folder / name).mkdir(parents=True, exist_ok=True)
@@ -49,7 +50,14 @@ def prepare(space: Workspace, extension: ExtensionSpec, unpack_source: Callable[
     return recipes.prepare(folder / "source", extension)
 
 
-def start(space: Workspace, extension: ExtensionSpec, target: Target, project: Path, jobs: int) -> None:
+def start(
+    space: Workspace,
+    extension: ExtensionSpec,
+    target: Target,
+    project: Path,
+    jobs: int,
+    through: slurm.Request | None = None,
+) -> None:
     """The caller holds the start mutex, and no job is running."""
     folder, job = space.folder, space.job
     certain(job.stop_file).unlink(missing_ok=True)
@@ -69,7 +77,8 @@ def start(space: Workspace, extension: ExtensionSpec, target: Target, project: P
         }
     )
     arguments = {"root": str(space.root.path.absolute()), "key": space.key, "extension": extension}
-    job.start(work, {**arguments, "project": str(project)}, {**target.env, launcher.FOLDER_VARIABLE: str(folder)})
+    env = {**target.env, launcher.FOLDER_VARIABLE: str(folder)}
+    job.start(work, {**arguments, "project": str(project)}, env, through)
 
 
 def _lower_priority() -> None:
@@ -84,14 +93,19 @@ def _lower_priority() -> None:
 
 def work(root: str, key: str, extension: ExtensionSpec, project: str) -> None:
     space = Workspace(Root(Path(root)), key)
-    _lower_priority()
+    if in_job := space.job.submission.is_open:
+        space.job.update({"host": socket.gethostname(), "jobs": capacity.allocated_count(extension, os.environ)})
+    else:
+        _lower_priority()
     try:
         _build(space, extension, project)
     except Exception as error:
         failure = space.job.failure(error, f"the build of {extension['name']} failed", _RETRY)
         space.job.update({"error": failure.as_dict()})
     else:
-        files.remove_tree(space.folder)
+        # Slurm still writes beside the code, which the next look at the wheel removes.
+        for path in [each for each in space.folder.iterdir() if each != space.job.code] if in_job else [space.folder]:
+            files.remove_tree(path)
 
 
 def _failure(space: Workspace, cause: str, hint: str) -> GpurigError:

@@ -10,6 +10,7 @@ from ..base.errors import GpurigError
 from ..base.jobs import wait_until
 from ..base.network import ORIGINS
 from ..base.root_paths import Root
+from ..base.slurm import SlurmSettings
 from ..contract.builds import (
     BuildStatus,
     ExtensionSpec,
@@ -40,6 +41,7 @@ def advance(
     fresh: bool = False,
     retry_downloads: bool = True,
     patchelf: Patchelf | None = None,
+    slurm: SlurmSettings | None = None,
 ) -> ExtensionStep:
     """Take the wheel from the store, else from a candidate, else start or join its build and wait `wait` seconds.
 
@@ -81,7 +83,8 @@ def advance(
             space.discard()
         return step
     if not running:
-        if fresh and space.job.status():
+        # A Slurm job may have failed long after the last run gave up waiting for it.
+        if fresh and (status := space.job.status()) and not (status.get("error") and space.job.submission.ticket):
             space.reported.touch()
         if candidates.admit_first(download, retry_downloads=fresh and retry_downloads, patchelf=patchelf):
             return answer("ready", usable(), True)
@@ -97,11 +100,13 @@ def advance(
             return answer("needs_build", None, False)
         with mutex.try_hold(space.start_mutex) as held:
             if held and not space.job.is_running() and not usable():
-                _start(space, extension, target, unpack_source, facts)
+                _start(space, extension, target, unpack_source, facts, slurm)
     if not wait_until(lambda: not space.is_running(), wait):
         return answer("building", None, True)
     if wheel := usable():
-        return answer("ready", wheel, True)
+        step = answer("ready", wheel, True)
+        space.discard()
+        return step
     _raise_ending(space, target)
     return answer("building" if may_build else "needs_build", None, True)
 
@@ -124,7 +129,8 @@ def _raise_ending(space: Workspace, target: Target) -> None:
     """Raise the job's failure or cancellation, if it had one that this caller should hear of."""
     status = space.job.status()
     error = None
-    if space.job.is_asked_to_stop():
+    submission = space.job.submission
+    if space.job.is_asked_to_stop() or (submission.is_open and submission.ending().state == "CANCELLED"):
         hint = "run the command again to go on; finished units are kept"
         error = GpurigError(f"the build of {status.get('name')} was cancelled", hint=hint, log=str(space.job.log))
     # A job for another generation may have failed only because that generation was removed.
@@ -141,6 +147,7 @@ def _start(
     target: Target,
     unpack_source: Callable[[Path], None],
     facts: Facts,
+    slurm: SlurmSettings | None,
 ) -> None:
     if not space.reported.exists():
         _raise_ending(space, target)
@@ -152,6 +159,10 @@ def _start(
     deaths = last.get("deaths", 0) + 1 if last.get("done_at_start") == done else 0
     if deaths >= _DEATHS_ALLOWED:
         space.job.update({"done_at_start": None})
+        if space.job.submission.ticket:
+            hint = "the nodes must mount the root; `time` and `options` in `gpurig_slurm` give the job more"
+            what = f"the Slurm job that builds {extension['name']} has ended {deaths} times without finishing a unit"
+            raise GpurigError(what, space.job.cause_of_death(), hint, str(space.job.log))
         raise GpurigError(
             f"the build of {extension['name']} keeps being killed",
             cause=f"its job ended {deaths} times in a row without finishing a unit",
@@ -160,4 +171,11 @@ def _start(
         )
     project = job.prepare(space, extension, unpack_source)
     space.job.update({"deaths": deaths, "done_at_start": done})
-    job.start(space, extension, target, project, capacity.job_count(extension, facts, target.env))
+    request = None if slurm is None else capacity.slurm_request(extension, slurm, target.env)
+    jobs = (request and request.cpus) or capacity.job_count(extension, facts, target.env)
+    try:
+        job.start(space, extension, target, project, jobs, request)
+    except GpurigError as error:
+        space.job.update({"error": error.as_dict(), "done_at_start": None})
+        space.reported.touch()
+        raise

@@ -7,7 +7,9 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -20,8 +22,21 @@ from . import inside
 BUILD_MODULES = ("setuptools", "wheel", "packaging")
 
 
+_OLDER_GLIBC: ContextVar[str | None] = ContextVar("older_glibc", default=None)
+
+
 def host_glibc() -> str:
-    return (os.confstr("CS_GNU_LIBC_VERSION") or "glibc 0").split()[1]
+    return _OLDER_GLIBC.get() or (os.confstr("CS_GNU_LIBC_VERSION") or "glibc 0").split()[1]
+
+
+@contextmanager
+def for_glibc(version: str | None) -> Iterator[None]:
+    """During the block, a wheel must do with this glibc: a cluster's compute nodes may have an older one."""
+    token = _OLDER_GLIBC.set(version)
+    try:
+        yield
+    finally:
+        _OLDER_GLIBC.reset(token)
 
 
 @dataclass(frozen=True)

@@ -73,7 +73,8 @@ class Workspace:
             left = seconds_left(
                 [unit["seconds"] for unit in finished], ages, total, jobs, status.get("unit_seconds", 0)
             )
-        return {"units_done": len(finished), "units_total": total, "seconds_left": left, "jobs": jobs}
+        found: BuildProgress = {"units_done": len(finished), "units_total": total, "seconds_left": left, "jobs": jobs}
+        return {**found, "waits_for": reason} if (reason := self.job.waits_for()) else found
 
     def discard(self) -> None:
         """Remove what a job left behind when it was killed, or overtaken by another host's wheel."""

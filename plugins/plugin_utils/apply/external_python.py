@@ -16,7 +16,7 @@ from ...module_utils.downloads import disk_space
 from .. import planner
 from ..config.documents import Document
 from ..config.values import requirement_name
-from ..inventory import host_hardware
+from ..inventory import host_hardware, partition
 from ..lock import extensions, hub, python
 from ..lock.store import LockRequest, LockStore
 from ..planner.model import Refusal
@@ -53,6 +53,8 @@ def lock_for(session: Session, interpreter: str, wanted: Mapping[str, object]) -
     """A lock of the compilers and build tools alone, with the extensions beside them."""
     loaded, controller, name = _stack_of(session, interpreter, wanted), session.controller, session.host.name
     facts = session.facts or host_hardware.probe(session.host, session.root)
+    if partition.is_unknown(session.settings, facts := partition.facts_for_work(session.host, session.settings, facts)):
+        raise partition.unknown(session.settings)
     hardware = host_hardware.declared_hardware(session.settings)
     if hardware is None and (fault := host_hardware.driver_fault(name, facts)):
         raise fault

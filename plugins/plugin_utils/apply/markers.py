@@ -16,6 +16,7 @@ from ...module_utils.base.files import digest
 from ...module_utils.base.root_paths import Root
 from ...module_utils.contract.records import Applier
 from ...module_utils.contract.results import DriftLook, InstalledStack
+from ...module_utils.probe.facts import Facts
 from ...module_utils.root_state import machine_baseline, running_applies
 from ...module_utils.root_state.machine_baseline import changes
 from ..session.session import Session
@@ -46,9 +47,8 @@ def preparing(session: Session, inventory: Path | None = None) -> Iterator[None]
         yield
 
 
-def accept_machine(session: Session, installed: Mapping[str, InstalledStack]) -> list[str]:
+def accept_machine(session: Session, installed: Mapping[str, InstalledStack], facts: Facts) -> list[str]:
     """Make the machine as it is now the baseline for drift, and return notes. An unchanged one costs no command."""
-    facts = session.probed
     before = next((info.get("baseline") for info in installed.values()), None)
     now = machine_baseline.of(facts, before)
     if now == before or not session.has_runtime:

@@ -19,14 +19,14 @@ from ...module_utils.contract.results import InstalledStack, InstalledStacks, St
 from ...module_utils.downloads.disk_space import DiskNeed
 from ...module_utils.generations.edits import summary
 from ...module_utils.root_state import rollback_holds
-from ..inventory import host_hardware
+from ..inventory import host_hardware, partition
 from ..inventory.plan_and_lock import for_each_stack
 from ..inventory.project import Project
 from ..lock import path_sources
 from ..lock.sources import index_addresses
 from ..lock.store import ChosenLock, LockRequest, LockStore, holds_unplanned_torch, lock_text
 from ..planner.model import Hardware
-from ..session import snapshots
+from ..session import slurm_queue, snapshots
 from ..session.session import Session
 from ..stack.load import LoadedStack
 from ..stack.role_order import checked_together, installing, left_to_packages, roles_for
@@ -61,6 +61,9 @@ class ApplyPreparation:
         if not self.check_mode:
             self.session.keep_cache_under_root()
         with nullcontext() if self.check_mode else markers.preparing(self.session, self.project.inventory_dir):
+            self._machine, self.notes = slurm_queue.learned(self.session, may_submit=not self.check_mode)
+            if partition.is_unknown(self.project.settings, self._machine):
+                return self._unplanned()
             hardware, found = self._probe()
             self._neighbours = shared_root.SharedRoot(self.session, found["hosts"], self.project_of)
             has_joined, notes = False, self.notes
@@ -74,10 +77,19 @@ class ApplyPreparation:
             if self.pending and self.session.root.startswith(_AUTODL_DATA_DISK + "/"):
                 self.notes.append(f"AutoDL's saved images leave out {_AUTODL_DATA_DISK}: apply again on a new instance")
             if not self.check_mode and not report["errors"]:
-                self.notes += markers.accept_machine(self.session, found["stacks"])
+                self.notes += markers.accept_machine(self.session, found["stacks"], self._machine)
         self.notes += self._neighbours.notes()
         names = self._neighbours.names
         return report | ({"shares_root_with": names} if names else {})
+
+    def _unplanned(self) -> dict[str, Any]:
+        """A dry run submits no job, and so has nothing to plan with."""
+        error = partition.unknown(self.project.settings)
+        if not self.check_mode:
+            raise error
+        self.changed = True
+        self.notes.append(f"{error.what}, so no stack was compared: {error.hint}")
+        return for_each_stack(self.project, lambda loaded: {"changed": True})
 
     def _send_local_sources(self, report: dict[str, Any]) -> None:
         """Like a `path`, such a source is no part of a generation, so an edit makes no new one."""
@@ -131,7 +143,7 @@ class ApplyPreparation:
         )
 
     def _hardware(self) -> Hardware:
-        name, facts = self.session.host.name, self.session.probed
+        name, facts = self.session.host.name, self._machine
         if declared := host_hardware.declared_hardware(self.project.settings):
             host_hardware.require_true_declaration(name, declared, facts)
             return declared
@@ -166,7 +178,7 @@ class ApplyPreparation:
         return mended
 
     def _select(self, loaded: LoadedStack, hardware: Hardware, info: InstalledStack) -> ChosenLock:
-        host, facts, settings = self.session.host, self.session.probed, self.project.settings
+        host, facts, settings = self.session.host, self._machine, self.project.settings
         if settings.hardware is None and (fault := host_hardware.driver_fault(host.name, facts)):
             if not info.get("variant") or settings.upgrade:
                 raise fault

@@ -25,6 +25,7 @@ from ..offline.parcels import Parcel
 from ..planner.cost import compile_time
 from ..session.following import AwaitedWheel, Follower, TurnOver
 from ..session.session import Session
+from ..session.slurm_queue import AGAIN
 
 _POLL_SECONDS = 15
 # How long to leave a build to a host that is between two turns, or that began it in an earlier run and now catches up.
@@ -36,6 +37,8 @@ def offered_names(store: Path) -> list[str]:
 
 
 def _progress(name: str, state: ExtensionStep) -> str:
+    if "waits_for" in state:
+        return f"building {name}: {state['waits_for']}"
     if not state.get("units_total"):
         return f"building {name}: preparing"
     left = state.get("seconds_left")
@@ -140,6 +143,10 @@ class WheelExchange:
         state = self.send({"step": "build", "fresh": fresh, "wait": 2 if fresh else wait})
         if state["state"] != "ready":
             self.follower.show(_progress(self.name, state))
+        if "waits_for" not in state:
+            awaited.pop("queued", None)
+        elif time.time() - awaited.setdefault("queued", time.time()) >= 60 * self.session.settings.queue_wait:
+            raise GpurigError(f"the build of {self.name} has not started yet", state["waits_for"], AGAIN)
         return state
 
     def _fetch(self) -> ExtensionStep:

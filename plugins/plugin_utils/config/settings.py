@@ -38,6 +38,8 @@ _FOR_PLUGINS = {
     "hardware": Variable("mapping or path", "probed", "Declared hardware, in place of what the host shows"),
     "gpus": Variable("list", "every idle card", "The only cards that checks and runs may use, by index or UUID"),
     "slurm": Variable("mapping or partition", "off", "The host is a Slurm login node: `partition`, `account` and more"),
+    "queue_wait": Variable("number", "10", "The minutes that `apply` and `verify` wait for a job in Slurm's queue"),
+    "relearn": Variable("boolean", "false", "`apply` and `lock` learn the Slurm partition's hardware again"),
     "mirrors": Variable("preset or mapping", "the origins", "Mirrors, a proxy and a CA file for downloads"),
     "controller_mirrors": Variable("preset or mapping", "`gpurig_mirrors`", "The same, for the controller alone"),
     "env": Variable("mapping", "", "More environment variables for downloads and activation. Not for secrets"),
@@ -190,6 +192,8 @@ class Settings(Model):
     hardware: Any = None
     gpus: Annotated[list[Text] | None, BeforeValidator(_split)] = None
     slurm: Annotated[Slurm | None, BeforeValidator(switched)] = None
+    queue_wait: NonNegativeFloat = 10
+    relearn: bool = False
     mirrors: Mirrors = Mirrors()
     controller_mirrors: Mirrors | None = None
     env: Env = {}

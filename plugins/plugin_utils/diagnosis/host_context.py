@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from ...module_utils.base.errors import GpurigError
 from ...module_utils.probe.facts import Facts
 from ..config.settings import Settings
-from ..inventory import host_hardware
+from ..inventory import host_hardware, partition
 from ..planner.model import Hardware
 from ..transport.remote import Shell
 
@@ -33,7 +33,7 @@ class HostContext:
         hardware = host_hardware.declared_hardware(settings)
         if not hardware and not host_hardware.driver_fault(host.name, facts):
             try:
-                hardware = host_hardware.probed_hardware(facts)
+                hardware = host_hardware.probed_hardware(partition.facts_for_work(host, settings, facts))
             except GpurigError:
                 hardware = None
         return cls(host.name, hardware, facts, host, versions or {})

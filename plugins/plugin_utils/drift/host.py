@@ -15,7 +15,7 @@ from ...module_utils.generations.edits import summary
 from ...module_utils.root_state import machine_baseline, rollback_holds
 from ..apply import markers
 from ..apply.prepare import difference
-from ..inventory import host_hardware
+from ..inventory import host_hardware, partition
 from ..inventory.plan_and_lock import for_each_stack
 from ..inventory.project import Project
 from ..lock import old_locks, path_sources
@@ -51,11 +51,12 @@ class Examination:
                 session, {"stacks": names, "mounts": mounts, "facts": facts, "deep": self.deep}
             )
         busy, applied = markers.at_work(session, self.project.inventory_dir, seen)
-        self.traits = machine_baseline.traits(machine_baseline.of(facts))
+        self._machine = partition.facts_for_work(session.host, session.settings, facts)
+        self.traits = machine_baseline.traits(machine_baseline.of(self._machine))
         report = for_each_stack(
             self.project, lambda each: self._stack(each, seen["stacks"][each.stack.name], applied.get(each.stack.name))
         )
-        found = machine.examine(facts, seen["baseline"], self._misfits)
+        found = machine.examine(self._machine, seen["baseline"], self._misfits)
         found += machine.examine_disks(facts, seen["used_bytes"], session.disk_reserve)
         notes = [f"{path} does not answer, so its disk was not examined" for path in facts["hung_paths"]]
         if not names:
@@ -90,7 +91,7 @@ class Examination:
 
     def _hardware(self) -> Hardware:
         """As an apply takes it, except that a real driver outranks a declared one."""
-        facts = self.session.probed
+        facts = self._machine
         if declared := host_hardware.declared_hardware(self.project.settings):
             host_hardware.require_true_declaration(self.session.host.name, declared, facts)
             return declared.model_copy(update={"driver": facts["driver"] or declared.driver})

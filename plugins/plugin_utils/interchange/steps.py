@@ -16,7 +16,7 @@ from ...module_utils.contract.results import CheckResult
 from ...module_utils.install.git import is_on_github
 from ..config.documents import Document, read_text
 from ..config.values import requirement_name
-from ..inventory import host_hardware, plan_and_lock
+from ..inventory import host_hardware, partition, plan_and_lock
 from ..inventory.project import LOCK_FOLDER, Project
 from ..lock.sources import index_addresses
 from ..lock.store import lock_text, read_lock
@@ -108,7 +108,7 @@ def _has_environment(host: Shell, path: str) -> bool:
 
 def _own_hardware(host: Shell, project: Project) -> Hardware | None:
     """None for a host that shows no GPU, such as a laptop: the stack is then meant for another."""
-    facts = host_hardware.probe(host, project.settings.root)
+    facts = partition.facts_for_work(host, project.settings, host_hardware.probe(host, project.settings.root))
     hardware = host_hardware.probed_hardware(facts)
     return hardware if hardware.cards else None
 

@@ -18,7 +18,7 @@ from ..stack.load import LoadedStack
 from ..stack.schema import Stack
 from ..transport.controller import Controller
 from ..transport.remote import WARNING, Shell
-from . import host_hardware
+from . import host_hardware, partition
 from .project import Project
 
 if TYPE_CHECKING:
@@ -44,7 +44,9 @@ def for_each_stack(project: Project, step: Callable[[LoadedStack], Mapping[str, 
 def _hardware(host: Shell, project: Project) -> Hardware:
     if declared := host_hardware.declared_hardware(project.settings):
         return declared
-    facts = host_hardware.probe(host, project.settings.root)
+    facts = partition.facts_for_work(host, project.settings, host_hardware.probe(host, project.settings.root))
+    if partition.is_unknown(project.settings, facts):
+        raise partition.unknown(project.settings)
     if fault := host_hardware.driver_fault(host.name, facts):
         raise fault
     return host_hardware.probed_hardware(facts)

@@ -118,8 +118,10 @@ class RunClient:
         for line in announcement(self.session.host.name, [run for run in runs if run["id"]]):
             self.session.host.say(line)
 
-    def follow(self, run_id: str | None, output: bool = False, until_running: bool = False) -> RunReport:
-        """To its end, or until its command has started."""
+    def follow(
+        self, run_id: str | None, output: bool = False, until_running: bool = False, is_check: bool = False
+    ) -> RunReport:
+        """To its end, or until its command has started. A check is left in Slurm's queue after `gpurig_queue_wait`."""
         follower, began = Follower(self.follower.say) if until_running else self.follower, time.monotonic()
         followed = follower.memory.setdefault("run", {"id": run_id, "seen": {}, "narration": {}})
         narrator = Narrator(follower.say, self.ssh, followed["narration"])
@@ -136,6 +138,8 @@ class RunClient:
         def is_done(news: RunAnswer) -> bool:
             if until_running:
                 return is_under_way(news["runs"][0], time.monotonic() - began)
+            if is_check and news["runs"][0].get("slurm") and news["runs"][0]["state"] == "queued":
+                return time.time() - followed.setdefault("since", time.time()) >= 60 * self.session.settings.queue_wait
             return news["runs"][0]["state"] not in LIVE and not news["lines"]
 
         [run] = follower.follow(look, is_done, 1 if until_running else _POLL_SECONDS)["runs"]
@@ -154,12 +158,12 @@ class RunClient:
 
     def _prove(self, loaded: LoadedStack, arguments: RunArguments) -> list[RunReport]:
         if followed := self.follower.memory.get("run"):
-            return [self.follow(followed["id"])]
+            return [self.follow(followed["id"], is_check=True)]
         wanted = definition(loaded.stack.runs, arguments["name"])
         runs = self.start(Order({**arguments, "stack": loaded.stack.name}, wanted, loaded))["runs"]
         if runs and runs[0]["state"] in LIVE:
             self.announce(runs)
-            return [self.follow(runs[0]["id"])]
+            return [self.follow(runs[0]["id"], is_check=True)]
         return runs
 
     def prove(self, loaded: LoadedStack, prefix: str | None, again: bool) -> list[RunReport]:

@@ -10,7 +10,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TypedDict, TypeVar
+from typing import NotRequired, TypedDict, TypeVar
 
 from ...module_utils.contract.runs import ReadPosition, RunReport
 
@@ -30,6 +30,8 @@ class AwaitedWheel(TypedDict):
     since: float
     renewed: float
     """When this task first saw the builder's claim as it is now, and the time in that claim."""
+    queued: NotRequired[float]
+    """Since when its job has been in Slurm's queue."""
 
 
 class Narration(TypedDict, total=False):
@@ -42,6 +44,7 @@ class FollowedRun(TypedDict):
     id: str | None
     seen: ReadPosition
     narration: Narration
+    since: NotRequired[float]
 
 
 class Memory(TypedDict, total=False):

@@ -194,7 +194,13 @@ def show_apply(result: Result, every_check: bool = False) -> None:
 
 def show_builds(result: Result) -> None:
     rows = [
-        [name, job.get("name"), job["state"], f"{job.get('units_done')} of {job.get('units_total')}", job["log"]]
+        [
+            name,
+            job.get("name"),
+            job.get("waits_for", job["state"]),
+            f"{job.get('units_done')} of {job.get('units_total')}",
+            job["log"],
+        ]
         for name, host in result["hosts"].items()
         for job in host.get("builds", ())
     ]

@@ -146,7 +146,7 @@ def test_gpus(host: Host, stack: Stack) -> None:
     done = host.run("timeout 60 nvidia-smi --query-gpu=uuid --format=csv,noheader")
     shows_none = done.rc == 127 or "No devices were found" in done.stdout + done.stderr
     if shows_none and stack.target.declares_hardware:
-        pytest.skip("its cards are declared, and it shows none")
+        pytest.skip("its cards are declared or behind Slurm, and it shows none")
     assert done.succeeded and "GPU-" in done.stdout, f"nvidia-smi shows no card: {(done.stdout + done.stderr)[:200]}"
 
 
