@@ -6,5 +6,9 @@
   hosts: all
   gather_facts: false
   strategy: free # noqa: run-once[play]
-  roles:
-    - gpurig.lab.stack
+  tasks:
+    # The role's first task checks the one argument itself, and Ansible's own check costs a process for each host.
+    - name: Apply the stacks
+      ansible.builtin.import_role:
+        name: gpurig.lab.stack
+        rolespec_validate: false

@@ -5,12 +5,25 @@ from __future__ import annotations
 from ansible.errors import AnsibleConnectionFailure
 
 from ..module_utils.base.errors import GpurigError, InputError
-from ..module_utils.contract.status import HostStatus
+from ..module_utils.contract.status import HostStatus, RootContents
+from ..plugin_utils.ansible_glue import warm_up
 from ..plugin_utils.ansible_glue.action import STACKS_OPTION, Action
 from ..plugin_utils.ansible_glue.groups import listing_the_host
 from ..plugin_utils.drift.findings import DriftSettings, read_wishes
 from ..plugin_utils.drift.host import Examination
+from ..plugin_utils.session.session import Session
 from ..plugin_utils.session.status import Look
+
+# Ansible imports this file once, and then forks a worker for each host.
+warm_up.for_locks()
+
+
+def _activity(look: Look, contents: RootContents | None, notes: list[str]) -> HostStatus:
+    try:
+        look.read_root(contents)
+    except GpurigError as error:
+        notes.append(f"{error.what}: {error.cause}")
+    return look.status
 
 
 class ActionModule(Action):
@@ -26,10 +39,12 @@ class ActionModule(Action):
         # A host that was not examined has no `drift`, not an empty one.
         unseen = {**about, "stacks": {name: {} for name in stacks}}
         try:
-            work = Examination(self.session, self.project, wishes.deep)
-            report = work.run()
             # For the fleet's page, which only the command writes.
-            about.update({"activity": self._activity(report["notes"])} if wishes.report_only else {})
+            look = Look.with_every_fact(self.host, self.project) if wishes.report_only else None
+            session = Session.open(self.host, self.project.settings, look.facts) if look else self.session
+            work = Examination(session, self.project, wishes.deep, look.about(session.root) if look else None)
+            report = work.run()
+            about.update({"activity": _activity(look, work.root_contents, report["notes"])} if look else {})
         except AnsibleConnectionFailure as error:
             return {"unreachable": True, "msg": str(error), "gpurig": unseen}
         except InputError:
@@ -40,14 +55,6 @@ class ActionModule(Action):
         examined = {"drift": report.pop("drift"), "stacks": found, "traits": work.traits, "groups": compared}
         examined.update(trees=work.trees, busy=report["busy"], errors=report.pop("errors"))
         return {"changed": False, "examined": examined, "notes": report.pop("notes"), "gpurig": {**about, **report}}
-
-    def _activity(self, notes: list[str]) -> HostStatus:
-        look = Look.after_probe(self.host, self.project, self.session.probed)
-        try:
-            look.read_root()
-        except GpurigError as error:
-            notes.append(f"{error.what}: {error.cause}")
-        return look.status
 
     def _compared(self, wishes: DriftSettings, groups: list[str]) -> list[str]:
         """By default the groups that list the host themselves: their parents often mix machines on purpose."""

@@ -7,6 +7,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Annotated
 
+from ..plugin_utils.ansible_glue import warm_up
 from ..plugin_utils.ansible_glue.action import STACKS_OPTION, Action, plain
 from ..plugin_utils.apply.edited_project import EditedProject
 from ..plugin_utils.apply.prepare import ApplyPreparation
@@ -14,12 +15,11 @@ from ..plugin_utils.config.documents import Document, Model
 from ..plugin_utils.config.settings import read_settings
 from ..plugin_utils.config.values import matching
 from ..plugin_utils.inventory.project import Project
-from ..plugin_utils.planner.catalog import load_catalog
 from ..plugin_utils.stack.package_edit import EditedMeanwhile, PackageEdit
 from ..plugin_utils.stack.role_order import ORDER
 
 # Ansible imports this file once, and then forks a worker for each host.
-load_catalog()
+warm_up.for_locks()
 
 _COMPARED = ("gpurig_stacks", "gpurig_env", "gpurig_nccl", "gpurig_mirrors")
 
@@ -44,6 +44,7 @@ class ActionModule(Action):
             project = self._edited_project()
             work = ApplyPreparation(self.session, project, self.check_mode, self.run_id, self.run_folder, tags, skipped)
             work.project_of, work.jit_dir = cache(partial(self._project_of, project)), options.gpurig_jit_dir
+            work.is_plain = self.host.is_plain
             try:
                 report = work.run()
                 break

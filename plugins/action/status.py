@@ -12,12 +12,9 @@ from ..module_utils.base.jobs import wait_until
 from ..module_utils.base.terminal import plain_text
 from ..module_utils.contract.status import SLURM_SECONDS
 from ..plugin_utils.ansible_glue.action import Action
-from ..plugin_utils.session.status import Look, warm_up
+from ..plugin_utils.session.status import Look
 from ..plugin_utils.transport import deadline
 from ..plugin_utils.transport.feed import Feed
-
-# The playbook's own process imports an action before it forks a worker for each host.
-warm_up()
 
 
 class ActionModule(Action):

@@ -49,27 +49,18 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.adapter import HOST_OPTIONS, serve
 from ..module_utils.contract import requests
-from ..module_utils.contract.context import Context
-from ..module_utils.contract.results import InstalledStacks, StackAnswer
-from ..module_utils.generations.standing import describe
-from ..module_utils.root_state import host_records
-
-
-def step(context: Context, request: requests.StackInfoRequest, so_far: StackAnswer) -> InstalledStacks:
-    facts, deep, known = request["facts"], request["deep"], request["known_locks"]
-    return {
-        "changed": False,
-        "stacks": {name: info for name in request["stacks"] if (info := describe(context, name, facts, deep, known))},
-        "hosts": host_records.hosts(context.root),
-        "jit_folder": host_records.chosen_jit_folder(context.root),
-    }
+from ..module_utils.generations.standing import look
 
 
 def main() -> None:
     names = {"type": "list", "elements": "str"}
     options = {**HOST_OPTIONS, "stacks": {**names, "required": True}, "known_locks": {**names, "default": []}}
     options |= {"facts": {"type": "dict"}, "deep": {"type": "bool", "default": False}}
-    serve(AnsibleModule(options, supports_check_mode=True), requests.STACK_INFO, step)
+    serve(
+        AnsibleModule(options, supports_check_mode=True),
+        requests.STACK_INFO,
+        lambda context, request, so_far: look(context, request),
+    )
 
 
 if __name__ == "__main__":

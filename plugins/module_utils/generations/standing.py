@@ -10,13 +10,24 @@ from ..activation import activate
 from ..checks import verification
 from ..contract import units
 from ..contract.context import Context
-from ..contract.results import FileFindings, InstalledStack
+from ..contract.requests import StackInfoRequest
+from ..contract.results import FileFindings, InstalledStack, InstalledStacks
 from ..downloads import datasets, models
 from ..install import sources
 from ..probe.facts import Facts
-from ..root_state import machine_baseline, rollback_holds
+from ..root_state import host_records, machine_baseline, rollback_holds
 from . import checkouts, integrity
 from .lifecycle import current
+
+
+def look(context: Context, request: StackInfoRequest) -> InstalledStacks:
+    facts, deep, known = request["facts"], request["deep"], request["known_locks"]
+    return {
+        "changed": False,
+        "stacks": {name: info for name in request["stacks"] if (info := describe(context, name, facts, deep, known))},
+        "hosts": host_records.hosts(context.root),
+        "jit_folder": host_records.chosen_jit_folder(context.root),
+    }
 
 
 def describe(

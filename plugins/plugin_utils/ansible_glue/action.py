@@ -15,6 +15,9 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
+from . import bytecode  # noqa: F401  # pylint: disable=unused-import
+
+# isort: split
 from ...module_utils.base import permissions
 from ...module_utils.base.errors import GpurigError, InputError
 from ...module_utils.base.files import expanded
@@ -29,7 +32,7 @@ from ..lock.store import read_lock
 from ..session.session import Session
 from ..transport.code_cache import HostCode
 from ..transport.remote import PROGRESS_MARK
-from . import dead_workers  # pylint: disable=unused-import
+from . import dead_workers, warm_up
 
 KNOWN_HOST = "__stack_host"
 _REPORTS = "__stack_reported"
@@ -41,6 +44,7 @@ _KEEPALIVE = "-o ServerAliveInterval=30"
 
 # The playbook's own process imports an action before it forks a worker for it.
 dead_workers.notice()
+warm_up.for_every_task()
 
 
 def plain(value: Any) -> Any:
@@ -72,6 +76,12 @@ class AnsibleHost:
             # The first value that ssh is given wins, so the user's own does.
             extra = self.connection.get_option("ssh_extra_args") or ""
             self.connection.set_option("ssh_extra_args", f"{extra} {_KEEPALIVE}".strip())
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the task asks for nothing that only Ansible's own way of running a module gives."""
+        task = self._action._task
+        return not (self.connection.become or any(task.environment or ()) or task.async_val)
 
     def shell(self, command: str, data: bytes = b"") -> tuple[int, str]:
         command = f"{permissions.FOR_SHELLS}; {command}"
@@ -114,8 +124,7 @@ class AnsibleHost:
 
     def _from_copy(self, name: str, arguments: Mapping[str, object], python: str) -> dict[str, Any] | None:
         task = self._action._task
-        is_plain = not (self.connection.become or any(task.environment or ()) or task.async_val)
-        if not (is_plain and python.endswith(f"/tools/{RUNTIME}")):
+        if not (self.is_plain and python.endswith(f"/tools/{RUNTIME}")):
             return None
         code = HostCode(self, python)
         modes = {"_ansible_check_mode": task.check_mode, "_ansible_diff": task.diff, "_ansible_no_log": True}

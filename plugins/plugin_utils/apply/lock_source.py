@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ...module_utils.base.errors import GpurigError
 from ...module_utils.contract.lock import Lock
 from ..lock.store import ChosenLock, LockRequest, LockStore, _variant, read_lock
-from ..offline.bundle import Bundle
 from ..offline.not_bundled import still_online
 from ..session.session import Session
 from ..stack.load import LoadedStack
+
+if TYPE_CHECKING:
+    from ..offline.bundle import Bundle
 
 _REMAKE = "make the bundle again with `gpurig bundle`"
 

@@ -23,10 +23,9 @@ from ..inventory import host_hardware, partition
 from ..inventory.plan_and_lock import for_each_stack
 from ..inventory.project import Project
 from ..lock import path_sources
-from ..lock.sources import index_addresses
 from ..lock.store import ChosenLock, LockRequest, LockStore, holds_unplanned_torch, lock_text
 from ..planner.model import Hardware
-from ..session import slurm_queue, snapshots
+from ..session import in_memory, slurm_queue, snapshots
 from ..session.session import Session
 from ..stack.load import LoadedStack
 from ..stack.role_order import checked_together, installing, left_to_packages, roles_for
@@ -50,6 +49,8 @@ class ApplyPreparation:
     skipped_tags: Collection[str]
     project_of: Callable[[str], Project | None] = lambda host: None
     jit_dir: str | None = None
+    is_plain: bool = False
+    """The task runs as the user who logs in, with no variables of its own."""
     pending: list[PendingStack] = field(default_factory=list)
     diffs: list[dict[str, str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -166,6 +167,8 @@ class ApplyPreparation:
             "deep": self.project.settings.repair,
         }
         try:
+            if self.is_plain:
+                return hardware, in_memory.look_at_stacks(self.session, request)
             return hardware, self.session.ask(STACK_INFO, request)
         except GpurigError:
             if not self._mend_tools():
@@ -252,6 +255,9 @@ class ApplyPreparation:
         roles, switch = roles_for(chosen.lock, self.tags, self.skipped_tags)
         if not switch:
             self.notes.append(f"stack {name} is not switched, since tags were given; an apply without them finishes it")
+        # Imported here, since an apply with nothing to do has no use for it.
+        from ..lock.sources import index_addresses
+
         indexes = index_addresses(loaded, chosen.lock)
         self._differing.append((chosen.lock, roles, indexes))
         if self.check_mode:

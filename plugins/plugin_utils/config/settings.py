@@ -21,7 +21,7 @@ from .values import Env, Listed, Name, Text, Url, matching, one_of
 PREFIX = "gpurig_"
 _READ_BY_PLAYBOOKS = ("gpurig_full", "gpurig_ephemeral")
 _LABELS = ("pypi", "pytorch", "conda", "github", "huggingface", "modelscope", "nvidia", "cargo")
-_PRESETS = yaml.safe_load(Path(__file__).with_name("presets.yml").read_text())
+_PRESETS = yaml.load(Path(__file__).with_name("presets.yml").read_text(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
 
 
 class Variable(NamedTuple):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +11,8 @@ from packaging.utils import canonicalize_name
 
 from ...module_utils.base.errors import GpurigError, InputError, certain
 from ...module_utils.contract.lock import Lock
-from ...module_utils.contract.results import DriftLook, InstalledStack
+from ...module_utils.contract.results import InstalledStack
+from ...module_utils.contract.status import RootContents
 from ...module_utils.generations.edits import summary
 from ...module_utils.root_state import machine_baseline, rollback_holds
 from ..apply import markers
@@ -28,7 +30,7 @@ from ..stack.load import LoadedStack
 from . import contents, machine
 from .findings import DriftFinding, finding
 
-_BARE: DriftLook = {"stacks": {}, "baseline": None, "applies": [], "steps": {}, "builds": [], "used_bytes": {}}
+_BARE: in_memory.Seen = {"stacks": {}, "baseline": None, "applies": [], "steps": {}, "builds": [], "used_bytes": {}}
 _APPLY = "`gpurig apply`"
 
 
@@ -37,6 +39,9 @@ class Examination:
     session: Session
     project: Project
     deep: bool
+    about_root: Mapping[str, object] | None = None
+    root_contents: RootContents | None = None
+    """What `status` reads under the root, if `about_root` asks for that and the host has answered."""
     traits: dict[str, str] = field(default_factory=dict)
     """What the hosts of a group should have in common."""
     trees: dict[str, str] = field(default_factory=dict)
@@ -44,12 +49,13 @@ class Examination:
 
     def run(self) -> dict[str, Any]:
         session, facts, names = self.session, self.session.probed, self.project.validate()
-        seen: DriftLook = {**_BARE, "stacks": dict.fromkeys(names)}
+        seen: in_memory.Seen = {**_BARE, "stacks": dict.fromkeys(names)}
         if session.has_runtime:
             mounts = list(host_hardware.watched_disks(facts))
             seen = in_memory.look_for_drift(
-                session, {"stacks": names, "mounts": mounts, "facts": facts, "deep": self.deep}
+                session, {"stacks": names, "mounts": mounts, "facts": facts, "deep": self.deep}, self.about_root
             )
+            self.root_contents = seen.get("contents")
         busy, applied = markers.at_work(session, self.project.inventory_dir, seen)
         self._machine = partition.facts_for_work(session.host, session.settings, facts)
         self.traits = machine_baseline.traits(machine_baseline.of(self._machine))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import zipfile
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -31,6 +32,11 @@ _PATCHELF_FILES = {"patchelf": "bin/patchelf", "libstdcxx": "lib/libstdc++.so.6"
 _OLDEST_GLIBC = "2.17"
 
 
+@cache
+def uv_version() -> str:
+    return version("uv")
+
+
 def certificates(mirrors: Mirrors) -> bytes:
     """A bare or old host may trust nothing current, so it gets Mozilla's authorities, and the user's own if here."""
     files = [certifi.where(), os.path.expanduser(mirrors.ca_file or "")]
@@ -42,7 +48,7 @@ def tool_names(mirrors: Mirrors) -> dict[str, str]:
     return {
         "python": RUNTIME,
         "micromamba": MICROMAMBA,
-        "uv": f"uv-{version('uv')}",
+        "uv": f"uv-{uv_version()}",
         "certificates": f"certificates-{digest(certificates(mirrors).decode('latin-1'))}.pem",
     }
 
@@ -102,7 +108,7 @@ def patchelf(controller: Controller, arch: str) -> Path:
 
 def uv_wheel(controller: Controller, arch: str) -> Path:
     """The Linux build of the uv that the controller locks with. pip checks it against the index's hash."""
-    folder = controller.cache / "tools" / f"uv-{version('uv')}-{arch}"
+    folder = controller.cache / "tools" / f"uv-{uv_version()}-{arch}"
 
     def attempt(address: str) -> None:
         env = controller.environment(address)
@@ -112,7 +118,7 @@ def uv_wheel(controller: Controller, arch: str) -> Path:
         argv = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--no-cache-dir", "--retries=2"]
         argv += ["--only-binary=:all:", f"--platform=manylinux_2_17_{arch}", f"--platform=musllinux_1_1_{arch}"]
         with building(folder) as part:
-            succeeded(controller.run([*argv, "--dest=.", f"uv=={version('uv')}"], env, part))
+            succeeded(controller.run([*argv, "--dest=.", f"uv=={uv_version()}"], env, part))
 
     with controller.once(folder):
         if not any(map(zipfile.is_zipfile, folder.glob("*.whl"))):

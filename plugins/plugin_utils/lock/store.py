@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from ...module_utils.base import permissions
 from ...module_utils.base.errors import GpurigError, InputError, certain
@@ -23,8 +23,10 @@ from ..transport.controller import Controller
 from ..transport.remote import MOVED
 from . import shared_pins, upgrading
 from .shape import flaw
-from .sources import TreeCopier
 from .upgrading import Move
+
+if TYPE_CHECKING:
+    from .sources import TreeCopier
 
 
 def read_lock(path: Path) -> Lock:

@@ -9,7 +9,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NotRequired, TypedDict, cast
+from typing import TYPE_CHECKING, Any, NotRequired, TypedDict, cast
 
 from ...module_utils.base.errors import GpurigError, certain
 from ...module_utils.base.files import digest
@@ -24,15 +24,16 @@ from ..config.settings import Settings
 from ..inventory import host_hardware
 from ..lock import host_tools
 from ..lock.conda import with_real_channels
-from ..offline.bundle import Bundle
 from ..offline.delivery import Delivery
-from ..offline.downloads import Downloads
 from ..offline.parcels import Supplier
 from ..offline.push import Uploader
 from ..transport.controller import Controller, hf_token, modelscope_token
 from ..transport.remote import Remote
 from . import metering
 from .bootstrap import adopt_moved_runtime, bootstrap, discard_damaged_tools, missing_tools
+
+if TYPE_CHECKING:
+    from ..offline.bundle import Bundle
 
 _SMALL_MEMORY = 4 << 30
 _DOWNLOADING = ("conda_packages", "python_packages", "nvidia_archives", "extension")
@@ -58,8 +59,8 @@ class Session:
     """The extensions of which the controller's store holds a wheel, once someone has looked."""
 
     @classmethod
-    def open(cls, host: Remote, settings: Settings) -> Session:
-        facts = host_hardware.probe(host, settings.root)
+    def open(cls, host: Remote, settings: Settings, facts: Facts | None = None) -> Session:
+        facts = facts or host_hardware.probe(host, settings.root)
         root = host_hardware.usable_root(host.name, facts, settings.root is not None)
         small = (facts["memory_bytes"] or _SMALL_MEMORY) < _SMALL_MEMORY
         return cls(host, settings, {"root": root["path"], "small_host": small, "indexes": {}}, facts)
@@ -99,7 +100,12 @@ class Session:
 
     @cached_property
     def bundle(self) -> Bundle | None:
-        return Bundle.open(self.settings.bundle) if self.settings.bundle else None
+        if not self.settings.bundle:
+            return None
+        # Imported here, as `Downloads` is below, since most tasks need neither.
+        from ..offline.bundle import Bundle
+
+        return Bundle.open(self.settings.bundle)
 
     @property
     def bundled_names(self) -> list[str]:
@@ -108,6 +114,8 @@ class Session:
 
     @property
     def supplier(self) -> Supplier:
+        from ..offline.downloads import Downloads
+
         return self.bundle or Downloads(self.controller.with_indexes(self.known["indexes"]))
 
     @property

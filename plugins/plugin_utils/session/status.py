@@ -7,40 +7,31 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from shlex import quote
-from typing import cast
+from typing import Any, cast
 
-# A host without a compiled copy is sent what has been imported here, and root_contents imports wheel_build late.
-from ...module_utils import root_contents, wheel_build  # noqa: F401  # pylint: disable=unused-import
 from ...module_utils.base.errors import GpurigError, InputError
 from ...module_utils.checks import gpu_leases
 from ...module_utils.contract.status import CardStatus, HostStatus, RootContents, StackStatus
 from ...module_utils.probe import card_processes
 from ...module_utils.probe.card_processes import CardHolder
 from ...module_utils.probe.facts import Facts, Gpu
-from ...module_utils.probe.output import MARK, Output
+from ...module_utils.probe.output import Output
 from ...module_utils.probe.parse import parse
 from ...module_utils.probe.script import script
 from ...module_utils.runs.holders import with_runs
 from ..inventory import host_hardware
 from ..inventory.project import Project
 from ..lock.host_tools import RUNTIME
-from ..transport.code_cache import HostCode
-from ..transport.remote import Shell, ThisMachine
+from ..transport.remote import Shell
 from . import in_memory
 
 # The compilers and the cgroup's limits are slow to ask, and are not shown.
 _LESS = 'compilers() { :; }; limits() { say processors "$(getconf _NPROCESSORS_ONLN)"; }\n'
 _FUNCTIONS = card_processes.FUNCTIONS + _LESS
 _READ = "end(**modules[0].read(**params))\n"
-
-
-def warm_up() -> None:
-    """Reads gpurig's code and compiles the parser's patterns, which each worker would otherwise do for itself."""
-    parse(f"{MARK} finished yes")
-    __ = HostCode(ThisMachine(), RUNTIME).folder
 
 
 def _listed(project: Project) -> list[str] | None:
@@ -86,27 +77,25 @@ class Look:
         return cls(host, project, parse(said), Output(said), time.time(), {})
 
     @classmethod
-    def after_probe(cls, host: Shell, project: Project, facts: Facts) -> Look:
-        """Only cards that work are asked again, for who is on them."""
-        said = ""
-        if facts["gpu_status"] == "ok":
-            said = host.shell("/bin/sh", os.fsencode(script(gpus_only=True, own=_FUNCTIONS)))[1]
-            now = parse(said)
-            facts = {**facts, "gpus": now["gpus"], "gpu_status": now["gpu_status"], "gpu_error": now["gpu_error"]}
-        return cls(host, project, facts, Output(said), time.time(), {})
+    def with_every_fact(cls, host: Shell, project: Project) -> Look:
+        """The whole probe, for a task that needs its facts too."""
+        said = host.shell("/bin/sh", os.fsencode(script(project.settings.root, own=card_processes.FUNCTIONS)))[1]
+        return cls(host, project, parse(said), Output(said), time.time(), {})
 
-    def read_root(self) -> None:
+    def about(self, root: str) -> dict[str, object]:
+        """The arguments of `root_contents.read`."""
+        return {"path": root, "slurm": cluster.for_host() if (cluster := self.project.settings.slurm) else None}
+
+    def read_root(self, known: Mapping[str, Any] | None = None) -> None:
+        """`known` is the host's answer, where it came with another."""
         host = self.host
         root = host_hardware.usable_root(host.name, self.facts, self.project.settings.root is not None)
         path, found = root["path"], RootContents(stacks={}, runs=[], builds=[])
         what = f"cannot read the stacks and runs under {path} on {host.name}"
-        asked = cluster.for_host() if (cluster := self.project.settings.slurm) else None
-        if cluster:
+        if self.project.settings.slurm:
             found["slurm"] = {"error": None}
         if RUNTIME in root["tools"]:
-            answer = in_memory.run(
-                host, f"{path}/tools/{RUNTIME}", [root_contents], _READ, {"path": path, "slurm": asked}
-            )
+            answer = known or in_memory.run(host, f"{path}/tools/{RUNTIME}", ["root_contents"], _READ, self.about(path))
             if "error" in answer:
                 raise GpurigError(**answer["error"])
             if answer.get("failed"):

@@ -10,6 +10,7 @@ import hashlib
 import importlib.util
 import io
 import json
+import os
 import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -34,10 +35,11 @@ def require_whole(folder):
             raise ImportError("the copy is cut short")
 """
 # A module that is given no arguments in any other way reads them from its input, as when it is debugged.
-# A module makes many objects and little garbage.
+# A module makes many objects and little garbage, for which Python would search them all on its way out.
 _CALL = f"""
-import gc, importlib, sys
+import atexit, gc, importlib, sys
 gc.set_threshold(200_000)
+atexit.register(gc.freeze)
 sys.path.insert(0, sys.argv.pop(1))
 {REQUIRE_WHOLE}
 try:
@@ -85,9 +87,22 @@ def _ansible() -> Path:
 
 @cache
 def _files() -> dict[str, bytes]:
-    own = [path for part in ("modules", "module_utils") for path in (_PLUGINS / part).rglob("*.py")]
-    found = {f"{_PACKAGE}/{path.relative_to(_PLUGINS)}": path.read_bytes() for path in own}
-    return found | {"ansible/__init__.py": b"", "ansible/release.py": (_ansible() / "release.py").read_bytes()}
+    found = {"ansible/__init__.py": b"", "ansible/release.py": (_ansible() / "release.py").read_bytes()}
+    # Every playbook reads them all, and pathlib would take three times as long.
+    for folder, inner, names in (each for part in ("modules", "module_utils") for each in os.walk(_PLUGINS / part)):
+        inner[:] = set(inner) - {"__pycache__"}
+        for name in (f"{folder}/{name}" for name in names if name.endswith(".py")):
+            with open(name, "rb", buffering=0) as stream:
+                found[_PACKAGE + name.removeprefix(str(_PLUGINS))] = stream.read()
+    return found
+
+
+@cache
+def content_hash() -> str:
+    hasher = hashlib.sha256()
+    for name, data in sorted(_files().items()):
+        hasher.update(f"{name}\0{len(data)}\0".encode() + data)
+    return hasher.hexdigest()
 
 
 def _archive() -> bytes:
@@ -118,10 +133,8 @@ class HostCode:
 
     @cached_property
     def folder(self) -> str:
-        hasher = hashlib.sha256(self.python.encode())
-        for name, data in sorted(_files().items()):
-            hasher.update(f"{name}\0{len(data)}\0".encode() + data)
-        return f"{self.python.rsplit('/', 2)[0]}/cache/code/{hasher.hexdigest()[:16]}"
+        name = hashlib.sha256(f"{self.python}\0{content_hash()}".encode()).hexdigest()[:16]
+        return f"{self.python.rsplit('/', 2)[0]}/cache/code/{name}"
 
     @property
     def module_utils(self) -> str:
