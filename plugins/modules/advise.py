@@ -33,7 +33,9 @@ EXAMPLES = r"""
 
 RETURN = r"""
 gpurig:
-  description: Under C(advice), for each finding the part of its fix that depends on this host.
+  description:
+    - Under C(advice), for each finding the part of its fix that depends on this host.
+    - Under C(answers), for each finding with a C(pair) of packages, which of them moves on this host.
   returned: success
   type: dict
 """

@@ -62,6 +62,19 @@ def test_apply_mends_a_known_failure_and_ends_with_any_other(tmp_path, module, c
 
 
 @pytest.mark.full
+def test_apply_moves_the_package_that_asks_and_keeps_the_pin_of_the_one_that_lacks(tmp_path):
+    wheels = [make_wheel(tmp_path, name, "1.0", uploaded="2021-01-01") for name in ("pip", "setuptools", "wheel")]
+    for major in (1, 2, 3):
+        base, user = "Fresh = 1" * (major > 1), "from labcore import Fresh" * (major > 1)
+        wheels += [make_wheel(tmp_path, "labcore", str(major), {"labcore.py": base}, uploaded=f"202{major}-06-01")]
+        wheels += [make_wheel(tmp_path, "labtool", str(major), {"labtool.py": user}, uploaded=f"202{major}-07-01")]
+    files = {"requirements.txt": "labcore==1\nlabtool\n", "paper/__init__.py": "import labtool\n"}
+    with PythonIndex(wheels) as index:
+        __, stack = imported(tmp_path, files, "--apply", "--root", tmp_path / "root", pypi=index.url)
+    assert stack["packages"] == ["labcore==1", "labtool==1"]
+
+
+@pytest.mark.full
 def test_a_repository_is_imported_and_installed_over_ssh(lab, server, tmp_path):
     files = {".python-version": "3.10", "requirements.txt": "six\n", "paper/__init__.py": "__import__('toml')\n"}
     make_git_repo(tmp_path / "github/lab/paper.git", files)

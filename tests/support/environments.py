@@ -2,13 +2,14 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 import sysconfig
 from pathlib import Path
 
-from tests.support.hosts import lacking
+from tests.support.hosts import lacking, state_dir
 from tests.support.lab import BIN, call, environment
 
 _MODULE = """
@@ -29,9 +30,13 @@ def compile_library(target, source, *flags, compiler="gcc"):
     return target
 
 
+def module_source(name, source):
+    return _MODULE.replace("NAME", name) % source
+
+
 def compile_module(site, name, source, *flags, compiler="gcc", version="1.0"):
     """Install the package `name`: one extension module, which holds `source`."""
-    text = _MODULE.replace("NAME", name) % source
+    text = module_source(name, source)
     compile_library(site / f"{name}.so", text, f"-I{sysconfig.get_path('include')}", *flags, compiler=compiler)
     record(site, name, version, [f"{name}.so"])
 
@@ -75,6 +80,24 @@ class Environment:
     def install(self, *arguments, target=None):
         place = ["--python", self.python, "--target", target or self.site]
         call([BIN / "uv", "pip", "install", "-q", *place, *arguments], self.folder, environment(self.folder))
+
+    def run(self, *arguments):
+        return call([self.python, *arguments], self.folder, self.variables)
+
+    def follow(self, finding, *starts, pip=None):
+        """Run the fix's last command that begins with each of `starts`, in the user's shell. uv stands in for pip."""
+        commands = [re.findall(rf"`({start}[^`]*)`", finding["fix"])[-1] for start in starts]
+        script = f"""
+            pip() {{ {pip or f'{BIN}/uv pip "$@" --python {self.python}'}; }}
+            conda() {{ micromamba "$@" --yes --quiet --prefix "$CONDA_PREFIX" --root-prefix {state_dir()}/mamba; }}
+            {{ {" && ".join(commands)}; }} >&2 && env -0
+        """
+        shell = {**environment(self.folder), **self.variables, "HOME": os.environ["HOME"], "PATH": os.environ["PATH"]}
+        done = call(["bash", "-c", script], self.folder, {**shell, "CONDA_PREFIX": str(self.prefix)})
+        after = dict(each.partition("=")[::2] for each in done.stdout.rpartition("\0")[0].split("\0"))
+        exported = re.findall(r"export (\w+)=", " ".join(commands))
+        kept = {name: value for name, value in self.variables.items() if name in after}
+        self.variables = kept | {name: after[name] for name in exported}
 
     def traceback(self, code):
         failed = call([self.python, "-c", code], self.folder, self.variables, code=None)

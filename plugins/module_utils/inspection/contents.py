@@ -27,6 +27,8 @@ from .report import Compiler, Installation, Library, Nvcc, Package, PathLibrary,
 _IS_LIBRARY = re.compile(r"\.so(\.\d+)*$")
 _TORCH_LIBRARY = re.compile(r"lib(torch|c10)(_cpu|_cuda|_python|_cuda_cu|_cuda_cpp)?\.so")
 _NOT_SOURCE = ("build", "dist", "node_modules", "site-packages", "__pycache__")
+# These packages import next to nothing until a name is used.
+_LAZY = {"transformers": ["Trainer"], "trl": ["SFTTrainer", "DPOTrainer"]}
 _UNREADABLE = (OSError, ValueError, LookupError, OverflowError, struct.error)
 
 
@@ -190,6 +192,8 @@ def try_import(module: str, torch_first: bool) -> dict[str, list[str]]:
         # An extension finds torch's libraries only once they are loaded.
         importlib.import_module("torch")
     imported = importlib.import_module(module)
+    for name in set(_LAZY.get(module, ())) & set(dir(imported)) if _torch_folder() else ():
+        getattr(imported, name)
     if module != "torch":
         return {}
     # torch.cuda.get_arch_list() is empty without a GPU.

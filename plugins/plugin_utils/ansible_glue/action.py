@@ -203,7 +203,7 @@ class Action(ActionBase):
 
         # With `python`, a task works on an environment that gpurig did not build.
         lock, managed = self.__dict__.get("lock"), not self.arguments.get("python")
-        explainer = Explainer(self.host, lambda: self.project.settings, lock, managed)
+        explainer = Explainer(self.host, lambda: self.project.settings, lock, managed, lambda: self.project)
         if output := result.get("module_stderr") or result.get("module_stdout"):
             result["msg"] = explainer.crash(self._task.action, str(output))
         elif result.get("failed"):

@@ -21,7 +21,7 @@ class Diagnosis(TypedDict):
     findings: list[Finding]
     """The root cause first."""
     unexplained: NotRequired[list[str]]
-    """Where there is no finding although the log ends in errors: those lines."""
+    """The errors and crashes that the log ends in, where no finding gives their cause."""
     versions: NotRequired[dict[str, str]]
     """Of Python, torch and the engines, where a log with errors shows them."""
     hosts: NotRequired[dict[str, dict[str, Any]]]
@@ -35,7 +35,8 @@ def diagnose(stream: IO[bytes], setting: HostContext | None = None) -> Diagnosis
     result: Diagnosis = {"findings": []}
     for code, hits in causes.items():
         evidence = list(dict.fromkeys(line for hit in hits for line in hit.evidence))
-        result["findings"].append(finding(code, evidence[:_EVIDENCE], setting, hits[0].line))
+        pair = max(filter(None, (hit.pair for hit in hits)), key=lambda each: bool(each["has"]), default=None)
+        result["findings"].append(finding(code, evidence[:_EVIDENCE], setting, hits[0].line, pair=pair))
     if unexplained:
         result["unexplained"] = unexplained
     if notes.versions and (causes or unexplained):

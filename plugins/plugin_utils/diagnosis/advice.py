@@ -10,9 +10,13 @@ from pydantic import ValidationError
 
 from ...module_utils.base.files import human_size
 from .. import planner
-from ..planner.catalog import load_catalog
+from ..planner.catalog import TorchRow, load_catalog
 from ..planner.model import Plan, Refusal, TorchBuild
+from ..planner.releases import COMPANIONS
 from ..planner.versions import allows, cuda_tag, cuda_version, parse
+from ..stack.data import COMPONENT_KEYS
+from ..stack.mends import for_missing_modules
+from ..stack.modules import package_for
 from ..stack.schema import Stack
 from .caches import largest_caches
 from .catalogue import load_catalogue
@@ -148,6 +152,49 @@ def _toolchain(setting: HostContext, evidence: str) -> str | None:
     return f"{words}: `conda install -c conda-forge cuda-version={cuda} {packages} gcc={gcc} gxx={gcc}`"
 
 
+def _torch_row(version: str) -> TorchRow | None:
+    return next((row for row in load_catalog().torch if version.partition("+")[0] in row.versions), None)
+
+
+def _companions(setting: HostContext, evidence: str) -> str | None:
+    """torch stays, so that nothing else that was built for it breaks."""
+    row = _torch_row(version := setting.versions.get("torch", ""))
+    if not row or setting.managed:
+        return None
+    (public, __, build), names = version.partition("+"), [each for each in COMPANIONS if each in evidence]
+    fitting = {name: getattr(row, name) for name in names or COMPANIONS[:1] if getattr(row, name)}
+    pins = [f"{name}=={each[min(row.versions.index(public), len(each) - 1)]}" for name, each in fitting.items()]
+    index = f" --index-url https://download.pytorch.org/whl/{build}" * (build not in ("", row.default))
+    command = f"pip install --force-reinstall --no-deps {' '.join(pins)}{index}"
+    return f"to keep torch {version}, run `{command}`" if pins else None
+
+
+def _rebuild(setting: HostContext, evidence: str) -> str | None:
+    """An inspection puts the package on the first line. flash-attn and the engines have advice of their own."""
+    inspected, folder = re.match(r"([\w.-]+)\n", evidence), re.search(r"-packages/(\w+)", evidence)
+    name = inspected[1] if inspected else folder and package_for(folder[1])
+    if not name or setting.managed or name in (*COMPONENT_KEYS, *COMPANIONS) or name.startswith("nvidia-"):
+        return None
+    options = f"--no-build-isolation --no-cache-dir --no-deps --force-reinstall --no-binary {name}"
+    return f"to compile {name} for this torch, run `pip install {options} {name}`, with its folder if it is a checkout"
+
+
+def _platform(setting: HostContext, evidence: str) -> str | None:
+    if not (asked := re.search(r"requirement (torch|vllm|sglang)(?:\[\w+\])?==([\w.]+)", evidence)):
+        return None
+    rows = [row for row in getattr(load_catalog(), asked[1]) if asked[2] in row.versions]
+    glibc = (setting.hardware and setting.hardware.glibc) or (setting.facts and setting.facts["glibc"])
+    has = f"; the glibc here is {glibc}" * bool(glibc)
+    return f"{asked[1]} {asked[2]} needs Python{rows[0].python} and glibc {rows[0].glibc}{has}" if rows else None
+
+
+def _package(setting: HostContext, evidence: str) -> str | None:
+    names = [each.requirement for each in for_missing_modules(evidence)]
+    if not names or set(names) & COMPONENT_KEYS.keys():
+        return None
+    return f"`{'gpurig add' if setting.managed else 'python -m pip install'} {' '.join(names)}`"
+
+
 def _arch_list(setting: HostContext, evidence: str) -> str | None:
     cards = setting.hardware.cards if setting.hardware else []
     capabilities = sorted({card.compute_capability for card in cards}, key=parse)
@@ -203,6 +250,10 @@ ADVICE: dict[str, Advice] = {
         _native_cuda,
         _flash_attn,
         _toolchain,
+        _companions,
+        _rebuild,
+        _platform,
+        _package,
         _arch_list,
         _jobs,
         _cpus,

@@ -33,6 +33,9 @@ class Sign(CatalogueEntry):
     given: str | None = None
     warning: bool = False
     rank: Rank | None = None
+    pair: bool = False
+    needs: str = ""
+    listed: Literal["older", "newer"] | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -48,6 +51,7 @@ class Cause(CatalogueEntry):
     admin: bool = False
     advice: list[str] = []
     bounds: bool = False
+    pair: bool = False
     rank: Rank = "cause"
     lasting: bool = False
     kind_of: str | None = None
@@ -69,6 +73,7 @@ class Catalogue(CatalogueEntry):
     progress: list[str]
     finished: list[str]
     died: list[str]
+    crashes: list[str]
     errors: list[str]
     clues: dict[str, list[str]]
 

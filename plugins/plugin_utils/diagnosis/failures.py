@@ -12,6 +12,7 @@ from ...module_utils.base.error_hints import is_download_hint
 from ...module_utils.base.errors import GpurigError
 from ...module_utils.contract.lock import Lock
 from ..config.settings import Settings
+from ..inventory.project import Project
 from ..stack.data import COMPONENT_KEYS
 from ..transport.remote import Shell
 from . import diagnose_text
@@ -44,6 +45,7 @@ class Explainer:
     settings: Callable[[], Settings]
     lock: Lock | None = None
     managed: bool = True
+    project: Callable[[], Project] | None = None
     findings: list[Finding] = field(default_factory=list)
 
     def message(self, text: str) -> str:
@@ -65,7 +67,8 @@ class Explainer:
         parts = {name: self.lock["plan"][key] for name, key in COMPONENT_KEYS.items()} if self.lock else {}
         versions = {name: part["version"] for name, part in parts.items() if part}
         try:
-            return replace(HostContext.of(self.host, self.settings(), versions), managed=self.managed)
+            setting = replace(HostContext.of(self.host, self.settings(), versions), managed=self.managed)
+            return setting.reaching(self.host, self.project()) if self.project else setting
         except GpurigError:
             return HostContext(versions=versions, managed=self.managed)
 
@@ -86,7 +89,7 @@ class Explainer:
             unknown = "gpurig does not know this cause; the log has the whole output" if error.log else ""
             return GpurigError(error.what, error.cause, error.hint or unknown, error.log)
         setting = self._setting.knowing(diagnosis.get("versions", {}))
-        found = [finding(each["code"], each["evidence"], setting) for each in found]
+        found = [finding(each["code"], each["evidence"], setting, pair=each.get("pair")) for each in found]
         self.findings += found
         # Once the cause is known, a traceback is better left in the log.
         own = "" if error.log and _FRAME.search(error.cause) else error.cause

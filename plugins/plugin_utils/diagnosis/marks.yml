@@ -74,6 +74,30 @@ died:
   - Failed building wheel for
   - metadata-generation-failed
   - Job \S+ failed
+  - '(exited|ended|failed|finished|terminated|died) with (a )?(non-?zero )?(exit |return |error )?(code|status)\W{1,3}-?[1-9]'
+  - '(exitcode|exit code|exit status|return code|exit_code)\s*[:=] ?-?[1-9]'
+  - returned (a )?non-zero (exit status|code)
+  - 'make(\[\d+\])?: \*\*\* '
+  - mpirun (detected that|noticed that)
+  - (worker|process|proc \S+|actor) (has )?(died|exited) unexpectedly
+  - A worker died or was killed
+  - 'State: (FAILED|TIMEOUT|OUT_OF_MEMORY|NODE_FAIL)'
+
+# A process was ended by a signal. It counts as a death too, and its line is always quoted.
+crashes:
+  - '\(core dumped\)'
+  - (核心已转储|段错误|总线错误|浮点数?例外|非法指令|已杀死)
+  - '(^|[])%] ?|/s|/it)(Killed|Terminated|Aborted|Bus error|Hangup)\s*$'
+  - '(Segmentation fault|Illegal instruction|Floating point exception|Trace/breakpoint trap)\s*$'
+  - '\d (Killed|Terminated|Aborted|Segmentation fault|Bus error|Illegal instruction|Floating point exception)[ ][ ]+\S'
+  - '(zsh|task \d+): (killed|terminated|abort|segmentation fault|bus error|illegal hardware)'
+  - 'Fatal Python error: '
+  - Caught signal \d+ \(
+  - SIG(SEGV|ABRT|BUS|FPE|ILL|KILL|TERM)\W{1,3}(\(@\S+ )?received
+  - (terminated|killed|exited|died|ended) (by|with|on|due to) (signal|<?Signals\.|SIG[A-Z]{3})
+  - (double free or corruption|corrupted (size vs|double-linked)|(free|munmap_chunk|malloc)\(\). (invalid|corrupted|unaligned))
+  - (stack smashing|buffer overflow) detected
+  - \*\*\* (Process received signal|(JOB|STEP) \S+ ON \S+ CANCELLED)
 
 # An error of any kind.
 errors:
@@ -81,7 +105,8 @@ errors:
   - 'exception: '
   - 'fatal\s*: '
   - 'ERROR \d\d\d: '
-  - terminate called after throwing
+  - terminate called (after throwing|without an active)
+  - Traceback \(most recent call last\)
 
 # What a sign may need from anywhere in the log, and the versions that a fix starts from. The first match counts.
 clues:
@@ -90,6 +115,8 @@ clues:
   geforce: ['RTX ?[345]0[6-9]0']
   old_gpu: ['\b(V100|P100|P40|GTX 10\d0)\b']
   blackwell: ['RTX (PRO )?(50[6-9]0|6000 Blackwell)', 'sm_?120']
+  h20: ['\bH20\b']
+  sdist: ['(Downloading|Using cached) \S*(vllm|xformers|sglang|sgl.kernel|torch)-\d\S*\.tar\.gz', 'pip-install-\S+/(vllm|xformers)_', 'sdists-v\d+/\S+/(vllm|xformers)/']
   existing_ray: [Connecting to existing Ray cluster, ray_current_cluster]
   python: ['/python(3\.\d+)/']
   torch: ['torch(?:\.__version__ +=|==|-|:| version:?)? ?(2\.\d+\.\d+(?:\+cu\d+)?)']

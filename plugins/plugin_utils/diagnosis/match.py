@@ -6,7 +6,9 @@ import re
 from functools import cache, cached_property
 
 from ...module_utils.base.secret_text import without_secrets
+from ...module_utils.wheel_build.elf import number
 from .catalogue import Sign, load_catalogue
+from .pairs import Pair, read_pair
 from .patterns import condition
 from .reading import AFTER, BEFORE, Block, decode
 
@@ -18,6 +20,8 @@ _NOTE = re.compile(r"\b(INFO|DEBUG)\b")
 _RAISED = re.compile(r"([\]|)]|\bINFO):? +[\w.]*(Error|Exception|\.errors\.\w+): ")
 _FAILURE = re.compile("error|exception|fatal|fail|abort|NCCL WARN|错误|失败", re.I)
 _TRACEBACK = b"traceback (most recent call last)"
+_LONGEST = 30_000
+_LISTED = re.compile(r"requirement [\w.-]+\S*?[=>~]=?(\d[\d.]*)[^\n]*?\(from versions: (\d[^)]*)\)")
 
 
 @cache
@@ -72,6 +76,26 @@ class Match:
         earliest = max(self.left - BEFORE + _LINE, 0)
         return max(self.block.lower.rfind(_TRACEBACK, earliest, self.left), earliest)
 
+    def ending(self) -> Match:
+        """For the first line of a traceback, its exception: the next line that is not indented. Otherwise itself."""
+        lower, column = self.block.lower, self.start - self.left
+        if not lower.startswith(_TRACEBACK, self.start):
+            return self
+        prefix = re.sub(rb"\d", rb"\\d", re.escape(lower[self.left : self.start])) if column < 200 else b""
+        last = re.compile(rb"^%b(?=[a-z_])" % prefix, re.M).search(lower, self.right, self.right + _LONGEST)
+        return Match(self.block, last.end(), last.end() + 1) if last else self
+
+    def pair(self, needs: str) -> Pair | None:
+        return read_pair(without_secrets(self._text(self._traceback, self.left)), without_secrets(self._line), needs)
+
+    def _listed(self) -> str | None:
+        """Whether the versions that pip lists are all older, or all newer, than the one that was asked for."""
+        if not (seen := _LISTED.search(self._text(self.left, self.start + _LONGEST))):
+            return None
+        numbers = [number(each) for each in re.findall(r"(?:^|, )(\d+(?:\.\d+)*)", seen[2])]
+        wanted = number(seen[1])
+        return "older" if max(numbers) < wanted else "newer" if min(numbers)[: len(wanted)] > wanted else None
+
     def is_harmless(self) -> bool:
         return bool(marks_of("harmless").search(_PREFIX.sub("", self._line).lower()))
 
@@ -104,6 +128,8 @@ class Match:
     def support(self, sign: Sign) -> list[str] | None:
         """The other lines that the sign asks for, or None if one is missing."""
         if sign.in_error and not _FAILURE.search(self._line):
+            return None
+        if sign.listed and sign.listed != self._listed():
             return None
         lines = []
         for name in ("here", "frame", "above", "near"):

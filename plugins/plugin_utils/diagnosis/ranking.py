@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from .catalogue import load_catalogue
 from .match import marks_of
+from .pairs import is_removal
 from .scanning import STEPS_KEPT, Hit, Notes
 
 _TIERS = {"cause": 0, "symptom": 1, "fallout": 3}
@@ -32,8 +34,17 @@ def _tier(hit: Hit, hits: list[Hit]) -> int | None:
     return _FOREWARNING if followed and hit.rank == "cause" else None
 
 
+def _blamed(hit: Hit) -> Hit:
+    """A package that imports what transformers does not have yet is the one to move, and transformers is not."""
+    pair = hit.pair
+    is_import = pair and pair["kind"] in ("name", "module") and pair["asker"] not in ("", "transformers")
+    if pair and is_import and hit.cause.code == "transformers-api" and not is_removal(pair):
+        return replace(hit, cause=load_catalogue().causes["known-bad-pair"])
+    return hit
+
+
 def judge(notes: Notes) -> tuple[dict[str, list[Hit]], list[str]]:
-    """The hits of each cause, the root cause first. Or, if there is none, the errors that the log ends in."""
+    """The hits of each cause, the root cause first. And the errors and crashes that no cause explains."""
     hits = [
         replace(hit, evidence=[notes.clues[hit.sign.given], *hit.evidence]) if hit.sign.given else hit
         for hit in notes.hits
@@ -41,18 +52,23 @@ def judge(notes: Notes) -> tuple[dict[str, list[Hit]], list[str]]:
     ]
     live = [hit for hit in hits if (hit.cause.lasting and hit.sign.warning) or not _survived(hit.position, notes, hits)]
     tiers = [(tier, hit) for hit in live if (tier := _tier(hit, live)) is not None]
+    errors = list(dict.fromkeys(line for position, line in notes.errors if not _survived(position, notes, hits)))
+    crashes = [line for line in errors if marks_of("crashes").search(line.lower())]
     if not tiers:
-        errors = [line for position, line in notes.errors if not _survived(position, notes, hits)]
         # A launcher's report that a process died says the least.
-        own = [line for line in errors if not marks_of("died").search(line.lower())]
-        return {}, list(dict.fromkeys(own or errors))[-3:]
+        own = [line for line in errors if line in crashes or not marks_of("died").search(line.lower())]
+        return {}, (own or errors)[-3:]
     best = min(tier for tier, __ in tiers)
-    chosen = [hit for tier, hit in tiers if tier == best]
+    chosen = [_blamed(hit) for tier, hit in tiers if tier == best]
     explained = {code for hit in chosen for code in hit.cause.explains}
     chosen = [hit for hit in chosen if hit.cause.code not in explained] or chosen
     causes: dict[str, list[Hit]] = {}
+    # A lazy import repeats the error of a pair, and so does each rank. The first telling has the frames.
+    first = {hit.pair["name"] or hit.pair["lacker"]: hit for hit in reversed(chosen) if hit.pair}
+    chosen = [hit for hit in chosen if not hit.pair or first[hit.pair["name"] or hit.pair["lacker"]].cause is hit.cause]
     # Of two causes on one line, the one that needed more evidence is the more exact.
     for hit in sorted(chosen, key=lambda hit: (hit.is_warning and not hit.cause.lasting, hit.line, -len(hit.evidence))):
         for code in filter(None, (hit.cause.kind_of, hit.cause.code)):
             causes.setdefault(code, []).append(hit)
-    return dict(list(causes.items())[:_MOST]), []
+    # Fallout is a guess at why a process died.
+    return dict(list(causes.items())[:_MOST]), crashes[-3:] if best == _TIERS["fallout"] else []

@@ -10,6 +10,7 @@ from typing import IO
 
 from .catalogue import Cause, Rank, Sign, load_catalogue
 from .match import Match, line_bounds
+from .pairs import Pair
 from .patterns import Pattern
 from .prefilter import Prefilter
 from .reading import Block, blocks, decode
@@ -17,7 +18,7 @@ from .reading import Block, blocks, decode
 VERSIONS = ("python", "torch", "vllm", "sglang", "flash-attn")
 STEPS_KEPT = 5
 _HITS_KEPT = 12
-_START = 8 << 20
+_START, _STEP_BYTES = 8 << 20, 1500
 # How many different lines are looked at for one pattern in one block. A flood of them must not slow the reading.
 _FEW, _LOOKS, _LOOKS_IN_A_FLOOD, _FLOOD = 30, 400, 20, 5000
 
@@ -30,6 +31,7 @@ class Hit:
     is_warning: bool
     cause: Cause
     sign: Sign
+    pair: Pair | None = None
 
     @property
     def rank(self) -> Rank:
@@ -73,7 +75,8 @@ def _search() -> _Search:
     signs = [(cause, sign, pattern(sign.line)) for cause in catalogue.causes.values() for sign in cause.signs]
     clues = [(name, pattern(each)) for name, sources in catalogue.clues.items() for each in sources]
     marks = [(kind, pattern(each)) for kind in ("died", "finished", "progress") for each in getattr(catalogue, kind)]
-    errors = [pattern(each) for each in catalogue.errors]
+    marks += [("died", pattern(each)) for each in catalogue.crashes]
+    errors = [pattern(each) for each in (*catalogue.errors, *catalogue.crashes, *catalogue.died)]
     every = [*(each for *__, each in signs), *(each for __, each in (*clues, *marks)), *errors]
     return _Search(Prefilter(every), signs, clues, marks, errors)
 
@@ -95,15 +98,18 @@ def _note_signs(pattern: Pattern, cause: Cause, sign: Sign, block: Block, notes:
     for spot in _spots(pattern, block, notes):
         if (support := spot.support(sign)) is None or spot.is_harmless():
             continue
+        pair = spot.pair(sign.needs) if cause.pair else None
+        if sign.pair and not pair:
+            continue
         evidence = [*support, spot.shown] if sign.above or sign.frame else [spot.shown, *support]
-        hit = Hit(block.offset + spot.start, spot.number, evidence, spot.is_warning(), cause, sign)
+        hit = Hit(block.offset + spot.start, spot.number, evidence, spot.is_warning(), cause, sign, pair)
         first = notes.first_hits[id(sign)]
         (first if len(first) < _HITS_KEPT else notes.last_hits[id(sign)]).append(hit)
         notes.last_trouble = max(notes.last_trouble, hit.position)
 
 
 def _note_errors(pattern: Pattern, block: Block, notes: Notes) -> None:
-    spots = reversed(_spots(pattern, block, notes))
+    spots = map(Match.ending, reversed(_spots(pattern, block, notes)))
     real = (spot for spot in spots if not spot.is_warning() and not spot.is_harmless())
     found = [(block.offset + spot.start, spot.shown) for spot in islice(real, 3)]
     notes.errors = sorted(notes.errors + found)[-_HITS_KEPT:]
@@ -119,8 +125,16 @@ def _note_clue(pattern: Pattern, name: str, block: Block, notes: Notes) -> None:
 
 def _note_marks(pattern: Pattern, kind: str, block: Block, notes: Notes) -> None:
     matches = deque(pattern.regex.finditer(block.lower, block.start), 2 * STEPS_KEPT)
-    ends = {block.offset + line_bounds(block.lower, *match.span())[1] for match in matches}
-    notes.marks[kind] = sorted({*notes.marks[kind], *ends})[-STEPS_KEPT:]
+    # One for each line, and not at its end: a shell writes `Killed` on the line of a progress bar.
+    ends = {line_bounds(block.lower, *match.span())[1]: block.offset + match.end() - 1 for match in matches}
+    known = notes.marks[kind]
+    new = (at for at in ends.values() if not any(_share_line(block, at, other) for other in known))
+    notes.marks[kind] = sorted({*known, *new})[-STEPS_KEPT:]
+
+
+def _share_line(block: Block, *positions: int) -> bool:
+    start, end = sorted(each - block.offset for each in positions)
+    return start >= 0 and end - start < _STEP_BYTES and block.lower.find(b"\n", start, end) < 0
 
 
 def scan(stream: IO[bytes]) -> Notes:

@@ -44,17 +44,17 @@ class Inspection(TypedDict):
     notes: list[str]
 
 
-def _unanswered(
-    what: str, package: str, attempt: Attempt, seconds: float, setting: HostContext
-) -> Iterator[InspectionFault]:
+def _unanswered(what: str, package: str, attempt: Attempt, seconds: float) -> Iterator[InspectionFault]:
     # gpurig's own frames lie in /nowhere.
     frames = [line.strip() for line in attempt["output"].splitlines() if re.match(r'\s*File "/(?!nowhere/)', line)]
     if attempt["status"] == "hung":
         yield InspectionFault("import-hang", package, [f"{what} did not end within {seconds:g} s", *frames[:2]])
         return
-    known = [each for each in diagnose_text(attempt["output"], setting)["findings"] if each["code"] != "import-crash"]
+    known = [each for each in diagnose_text(attempt["output"])["findings"] if each["code"] != "import-crash"]
     if known:
-        yield InspectionFault(known[0]["code"], package, [f"{what} fails", *known[0]["evidence"]])
+        yield InspectionFault(
+            known[0]["code"], package, [f"{what} fails", *known[0]["evidence"]], pair=known[0].get("pair")
+        )
     elif attempt["status"] == "crashed":
         code = attempt["code"] or 0
         how = f"by signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"with status {code}"
@@ -64,6 +64,14 @@ def _unanswered(
         yield InspectionFault(
             "import-failed", package, [f"{what} fails", *frames[-1:], surroundings.last_line(attempt)]
         )
+
+
+def _placed(fault: InspectionFault, subject: InspectedEnvironment) -> InspectionFault:
+    """The pins are those of the project in the current folder, and the packages those of the whole path."""
+    if not fault.pair:
+        return fault
+    sites = list(dict.fromkeys(each["folder"] for each in subject.packages.values()))
+    return replace(fault, pair={**fault.pair, "sites": sites, "project": "."})
 
 
 def _imports(subject: InspectedEnvironment, faults: list[InspectionFault]) -> tuple[list[InspectionFault], CheckResult]:
@@ -80,9 +88,9 @@ def _imports(subject: InspectedEnvironment, faults: list[InspectionFault]) -> tu
     for each in (each for each in broken if each not in hidden and "cured_by" not in each):
         is_explained = each["package"] in blamed or any(folder in each["output"] for folder in folders)
         what = f"import {each['module']}"
-        for fault in _unanswered(what, each["package"], each, subject.report["seconds"], subject.setting):
+        for fault in _unanswered(what, each["package"], each, subject.report["seconds"]):
             if not is_explained or fault.code in ("import-hang", "missing-module", "missing-system-lib"):
-                found.append(fault)
+                found.append(_placed(fault, subject))
     failed = [each["module"] for each in broken if each not in hidden]
     if failed:
         return found, {"name": "imports", "status": "failed", "detail": f"cannot import {', '.join(failed)}"}
@@ -104,14 +112,15 @@ def _findings(faults: Iterable[InspectionFault], setting: HostContext) -> list[F
     """One for each code and fix, with one fault of each package as its evidence."""
     groups: dict[tuple[str, str], dict[str, InspectionFault]] = {}
     for fault in faults:
-        groups.setdefault((fault.code, fault.fix), {}).setdefault(fault.package, fault)
+        groups.setdefault((fault.code, fault.pair["name"] if fault.pair else fault.fix), {}).setdefault(
+            fault.package, fault
+        )
     findings = []
     for first, *others in (group.values() for group in groups.values()):
         lines = list(dict.fromkeys(line for fault in (first, *others) for line in fault.evidence))
         more = [f"and {len(lines) - _MOST_EVIDENCE} more"] * (len(lines) > _MOST_EVIDENCE)
-        findings.append(
-            finding(first.code, lines[:_MOST_EVIDENCE] + more, setting, fix=first.fix, package=first.package)
-        )
+        evidence = lines[:_MOST_EVIDENCE] + more
+        findings.append(finding(first.code, evidence, setting, fix=first.fix, package=first.package, pair=first.pair))
     return findings
 
 
@@ -144,7 +153,7 @@ def judge(report: InspectionReport, setting: HostContext) -> Inspection:
     faults, checks = _driver_faults(setting), list[CheckResult]()
     notes = ["the login shell did not answer, so its variables were not inspected"] * report["login_failed"]
     if "start" in report:
-        faults += _unanswered("the start of Python", "python", report["start"], report["seconds"], setting)
+        faults += _unanswered("the start of Python", "python", report["start"], report["seconds"])
         checks = [
             {"name": name, "status": "not_run", "detail": "Python does not start"} for name in (*_CHECKS, "imports")
         ]

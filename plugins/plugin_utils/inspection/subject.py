@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ...module_utils.inspection.report import InspectionReport, Library, Package, TorchVersion
 from ..diagnosis import HostContext
+from ..diagnosis.pairs import Pair
 from ..planner.model import Hardware
 
 # They ship a library for each of several CUDAs or torches, and load only the one that fits.
@@ -24,6 +25,7 @@ class InspectionFault:
     evidence: list[str]
     fix: str = ""
     """In place of the catalogue's."""
+    pair: Pair | None = None
 
 
 @dataclass(frozen=True)

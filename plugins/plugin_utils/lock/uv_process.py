@@ -37,7 +37,7 @@ def builder(python: str) -> str:
 
 
 @cache
-def _default_index() -> str:
+def default_index() -> str:
     argv = [find_uv_bin(), "pip", "compile", "--no-config", "--no-cache", "--no-header", "--emit-index-url", os.devnull]
     return subprocess.check_output(
         [*argv, f"--python={sys.executable}"], env={}, stderr=subprocess.DEVNULL, text=True
@@ -75,7 +75,7 @@ def run(
             settings[f"{scheme}-proxy"] = proxy
     if direct := whole.get("no_proxy") or whole.get("NO_PROXY"):
         settings["no-proxy"] = direct.replace(",", " ").split()
-    url = _default_index() if address == DEFAULT else controller.network.signed(address)
+    url = default_index() if address == DEFAULT else controller.network.signed(address)
     settings["index"] = [{"url": url, "default": True, "cache-control": {"files": _NEVER_CHANGES}}]
     (path := work / "options.toml").touch(0o600)
     path.write_text(tomli_w.dumps(settings))

@@ -1,13 +1,9 @@
-"""The requirement that mends a failed import, where its cause is known. mends.yml has the pairs of versions."""
+"""The requirement that mends a failed import. The doctor gives those for pairs of versions."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from pathlib import Path
-
-import yaml
-from packaging.requirements import InvalidRequirement, Requirement
 
 from .modules import package_for
 
@@ -21,16 +17,9 @@ class Mend:
     why: str
 
 
-def mends_for(failure: str) -> list[Mend]:
+def for_missing_modules(failure: str) -> list[Mend]:
     """A module's package is never guessed: PyPI's project of that name may be anyone's."""
-    mends = []
-    for row in yaml.safe_load(Path(__file__).with_suffix(".yml").read_text()):
-        for seen in re.finditer(row["sign"], failure):
-            try:
-                mends.append(Mend(str(Requirement(seen.expand(row["require"]))), row["why"]))
-            except InvalidRequirement:
-                continue
-    for module in _MISSING.findall(failure):
-        if package := package_for(module):
-            mends.append(Mend(package, f"the code imports {module}, which nothing installed"))
-    return list(dict.fromkeys(mends))
+    known = ((module, package_for(module)) for module in dict.fromkeys(_MISSING.findall(failure)))
+    return [
+        Mend(package, f"the code imports {module}, which nothing installed") for module, package in known if package
+    ]

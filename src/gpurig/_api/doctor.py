@@ -14,7 +14,8 @@ from ansible_collections.gpurig.lab.plugins.module_utils.base.files import expan
 from ansible_collections.gpurig.lab.plugins.plugin_utils.diagnosis import Diagnosis, HostContext, diagnose
 from ansible_collections.gpurig.lab.plugins.plugin_utils.diagnosis.advice import advise
 from ansible_collections.gpurig.lab.plugins.plugin_utils.diagnosis.catalogue import load_catalogue
-from ansible_collections.gpurig.lab.plugins.plugin_utils.diagnosis.findings import add_advice
+from ansible_collections.gpurig.lab.plugins.plugin_utils.diagnosis.findings import add_advice, add_answers
+from ansible_collections.gpurig.lab.plugins.plugin_utils.diagnosis.pairs import Answer, answer
 from ansible_collections.gpurig.lab.plugins.plugin_utils.inventory import host_hardware
 from ansible_collections.gpurig.lab.plugins.plugin_utils.transport.remote import ThisMachine
 
@@ -43,7 +44,7 @@ def doctor(
         raise InputError("doctor needs either a log or an interpreter", hint="give --log FILE, or --python PATH")
     call = Call.of(None, options, local=True)
     result = _read(log)
-    if any(load_catalogue().causes[each["code"]].advice for each in result["findings"]):
+    if any(load_catalogue().causes[each["code"]].advice or "pair" in each for each in result["findings"]):
         _advise_here(call, result) if call.is_local and not options.get("extra_vars") else _advise_hosts(call, result)
     return result
 
@@ -61,11 +62,14 @@ def _read(log: StrPath | IO[bytes]) -> Diagnosis:
 def _advise_here(call: Call, result: Diagnosis) -> None:
     settings = call.project.settings
     setting = HostContext("the declared hardware", host_hardware.declared_hardware(settings))
+    machine = ThisMachine(lambda line: call.progress(ThisMachine.name, line))
     if not setting.hardware:
         with suppress(GpurigError):
-            setting = replace(HostContext.of(ThisMachine(), settings), name="this machine")
+            setting = replace(HostContext.of(machine, settings), name="this machine")
     setting = setting.knowing(result.get("versions", {}))
     for each in result["findings"]:
+        if "pair" in each:
+            add_answers(each, {setting.name: answer(each["pair"], setting.reaching(machine, call.project))})
         add_advice(each, {setting.name: advise(each["code"], each["evidence"], setting)})
 
 
@@ -73,5 +77,8 @@ def _advise_hosts(call: Call, result: Diagnosis) -> None:
     call.variables["__doctor"] = {"findings": result["findings"], "versions": result.get("versions", {})}
     hosts: dict[str, Any] = call.run("advise")["hosts"]
     for index, each in enumerate(result["findings"]):
+        answers = {name: host["answers"][index] for name, host in hosts.items() if "answers" in host}
+        if "pair" in each and answers:
+            add_answers(each, {name: Answer(*parts) for name, parts in answers.items()})
         add_advice(each, {name: host["advice"][index] for name, host in hosts.items() if "advice" in host})
     result["hosts"] = {name: {key: host[key] for key in host if key in _KEPT} for name, host in hosts.items()}

@@ -35,7 +35,7 @@ def _sections(place: Mapping[str, Any], names: set[str]) -> Iterator[str]:
         yield _quoted([private(line) for line in each["evidence"]])
         yield "Suggested fix: " + "\n".join(fix)
     if lines := place.get("unexplained") or ([place["error"]] if place.get("error") else []):
-        yield "The cause is not known. The last errors are:"
+        yield f"The cause is not {'proved' if place.get('findings') else 'known'}. The last errors are:"
         yield _quoted([private(line) for line in lines])
     elif not place.get("findings"):
         yield "Nothing was found."

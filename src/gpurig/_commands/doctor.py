@@ -21,9 +21,8 @@ def _show(place: Mapping[str, Any], prefix: str = "") -> None:
         lines.append(("fix, by an administrator: " if each["admin"] else "fix: ") + each["fix"].replace("\n", "\n  "))
         print("\n" * bool(number) + "\n".join(lines))
     if unexplained := place.get("unexplained"):
-        print(
-            "gpurig does not know the cause. The last errors are:", *(f"    | {line}" for line in unexplained), sep="\n"
-        )
+        opening = "\nThe log does not prove that cause" if place["findings"] else "gpurig does not know the cause"
+        print(f"{opening}. The last errors are:", *(f"    | {line}" for line in unexplained), sep="\n")
         print("hint: `gpurig doctor --python PATH` inspects the environment, and --report words a bug report")
     elif not place.get("findings") and place.get("status", "ok") == "ok":
         print(f"{prefix}no known problem was found")

@@ -4,14 +4,17 @@ causes:
     cause: A prebuilt binary needs a newer glibc than the host has.
     fix: >-
       Install an older wheel of that package, or compile it on this host (for flash-attn, with
-      `FLASH_ATTENTION_FORCE_BUILD=TRUE`, or its setup script fetches the same wheel again). Never replace the system's glibc.
+      `FLASH_ATTENTION_FORCE_BUILD=TRUE`, or its setup script fetches the same wheel again). torch 2.6.0 is the last for a glibc
+      below 2.28 (`ldd --version`). Never replace the system's glibc.
     managed: Set `install` to `source` for that extension, or pin an older version of the package in the stack.
-    advice: [flash_attn]
+    advice: [flash_attn, platform]
     example: "ImportError: /lib64/libc.so.6: version `GLIBC_2.32' not found"
     source: Dao-AILab/flash-attention issues 1708 and 1762; nvidia-cosmos/cosmos-transfer2.5 issue 42
     signs:
       - GLIBC_2\.[\d.]+\S{0,3} not found
       - GLIBC_2\.[\d.]+\S{0,3} not defined
+      # From 2.7 on, torch's wheels need glibc 2.28.
+      - {line: 'satisfies the requirement torch[=>]', listed: older, near: ' 2\.6\.0(\+\w+)?\)', unless: 'whl/cu124|\+cu124\)'}
       - GLIBC_ABI_\w+\S{0,3} not found
       - 'undefined symbol: __libc_single_threaded'
       - undefined reference to \S+@+GLIBC_2
@@ -93,7 +96,7 @@ causes:
   - code: torchvision-mismatch
     cause: torchvision or torchaudio was built for another version, or another CUDA build, of torch.
     fix: Reinstall torch, torchvision and torchaudio in one command, as a matching set from one index.
-    advice: [torch]
+    advice: [companions, torch]
     example: "RuntimeError: operator torchvision::nms does not exist"
     source: pytorch/vision issue 4222; concept-graphs/concept-graphs issue 79; Kaggle/docker-python PR 858
     explains: [abi-undefined-symbol, cuda-major-mix]
@@ -129,7 +132,7 @@ causes:
       --no-cache-dir --no-deps --force-reinstall` (for flash-attn, with `FLASH_ATTENTION_FORCE_BUILD=TRUE`). vLLM and SGLang run only on the
       torch that they pin, and vLLM 0.8 needs its cu124 build, never cu126.
     managed: Move the package to the stack's `extensions`, so that it is compiled against this torch.
-    advice: [torch, flash_attn]
+    advice: [rebuild, torch, flash_attn]
     example: "ImportError: flash_attn_2_cuda.cpython-311-x86_64-linux-gnu.so: undefined symbol: _ZN3c105ErrorC2ENS_14SourceLocationESs"
     source: Dao-AILab/flash-attention issues 1783, 1644 and 853; huggingface/open-r1 issue 684
     signs:
@@ -153,7 +156,7 @@ causes:
     fix: >-
       Install builds of one CUDA major: compare `torch.version.cuda` with the number in the library's name, and reinstall
       whichever side differs. Adding a system CUDA to LD_LIBRARY_PATH only hides the mix.
-    advice: [torch]
+    advice: [rebuild, torch]
     example: "ImportError: libcudart.so.12: cannot open shared object file: No such file or directory"
     source: vllm-project/vllm issues 36099 and 52300; sgl-project/sglang issue 16052
     explains: [missing-system-lib]
@@ -216,6 +219,41 @@ causes:
       - was unable to find an engine to execute this computation
       - Unable to find a valid cuDNN algorithm
       - CUDNN_STATUS_(NOT_INITIALIZED|SUBLIBRARY_LOADING_FAILED)
+
+  - code: cublas-h20-sigfpe
+    cause: The cuBLAS of CUDA 12.1 and 12.2 divides by zero in half-precision products on an H20.
+    fix: Run `pip install --no-deps nvidia-cublas-cu12==12.4.5.8`, or install a torch for CUDA 12.4 or later.
+    managed: Set the stack's `torch.cuda` to cu124 or later.
+    example: |-
+      Caught signal 8 (Floating point exception: integer divide by zero)
+       1 0x0000000000a0bc59 cublasLtMatmul()  ???:0
+    source: InternLM/lmdeploy issue 3342; hiyouga/LlamaFactory issue 2750; huggingface/diffusers issue 11241
+    signs:
+      - {line: &sigfpe '(Floating point exception|SIGFPE|浮点数?例外)', near: cublas}
+      - {line: *sigfpe, given: h20}
+      - {line: *sigfpe, rank: fallout}
+
+  - code: mkl-conflict
+    cause: conda's MKL does not fit this torch, or clashes with another OpenMP runtime.
+    fix: For `iJIT_NotifyEvent`, run `conda install 'mkl<2024.1'`, or install torch with pip. For the threading layer, export `MKL_THREADING_LAYER=GNU`.
+    example: "ImportError: libtorch_cpu.so: undefined symbol: iJIT_NotifyEvent"
+    source: pytorch/pytorch issue 123097
+    signs:
+      - 'undefined symbol: iJIT_\w+'
+      - MKL_THREADING_LAYER=INTEL is incompatible with
+
+  - code: bitsandbytes-cuda
+    cause: bitsandbytes has no library for torch's CUDA version, or is so old that it looks for a system CUDA.
+    fix: Run `pip install -U bitsandbytes`. If the project pins it, install a torch for a CUDA version that this release knows.
+    managed: Raise bitsandbytes in the stack's `packages`.
+    example: "RuntimeError: CUDA Setup failed despite GPU being available. Please run the following command to get more information:"
+    source: bitsandbytes/cextension.py in bitsandbytes 0.41 and 0.45
+    explains: [abi-undefined-symbol, cuda-major-mix]
+    signs:
+      - CUDA Setup failed despite (GPU|CUDA) being available
+      - 'libbitsandbytes_cpu\.so: undefined symbol'
+      - Configured CUDA binary not found at
+      - NoneType. object has no attribute .(cquantize|cdequantize|cget_col_row|cadam|cint8)
 
   - code: import-crash
     cause: Python died in native code, as it does when two compiled packages do not fit each other or the CPU.

@@ -3,7 +3,7 @@ causes:
   - code: cpu-only-torch
     cause: The installed torch is a build without CUDA.
     fix: >-
-      Uninstall torch, then install a CUDA build, and check that `torch.version.cuda` is set. On x86_64, PyPI's wheel and its
+      Run `pip uninstall -y torch torchvision torchaudio`, then install a CUDA build, and check that `torch.version.cuda` is set. On x86_64, PyPI's wheel and its
       mirrors' are CUDA builds although their names have no `+cu`; CPU builds come from conda's solver or the index's `cpu` folder.
     managed: Declare the cards with --hardware or `gpurig_hardware`, or set the stack's `torch.cuda`, and run `gpurig lock --upgrade`.
     advice: [torch]
@@ -97,6 +97,11 @@ causes:
       - Failed to retrieve cuTensorMapEncodeTiled
       - 'unsatisfied condition: cuda>='
       - 'undefined symbol: nvml(Device|System)\w+'
+      - 'lib(cuda|nvidia-ml)\.so[\d.]*: undefined symbol'
+      - (NVMLError_FunctionNotFound|NVML_ERROR_FUNCTION_NOT_FOUND)
+      - (Can.t|Cannot|Could not|Failed to|Unable to) (find|load|resolve|retrieve|get) (the )?(symbol |function |entry point for )?\W?(nvml(Device|System)|cu(TensorMap|Library|Multicast|GreenCtx|LaunchKernelEx|GetProcAddress))
+      - Function .cu(TensorMap|Library|Multicast|GreenCtx|LaunchKernelEx|Kernel|Ctx)\w*. not found
+      - {line: 'cudaGetDriverEntryPoint\w*', in_error: true, unless: 'undefined (symbol|reference)|is undefined', rank: symptom}
       - {line: 'CUDA_ERROR_(INSUFFICIENT_DRIVER|COMPAT_NOT_SUPPORTED_ON_DEVICE|CALL_REQUIRES_NEWER_DRIVER)', warning: true}
       - cudaErrorCompatNotSupportedOnDevice
       - (NVIDIA|CUDA|GPU) driver (version )?(\S+ )?is (too old|older than|insufficient|outdated)
@@ -223,6 +228,29 @@ causes:
       - 'CUDA error: invalid device ordinal'
       - number of required \w+ exceeds the total number of available
       - 'Duplicate GPU detected ?:'
+
+  - code: cuda-forked-subprocess
+    cause: CUDA was started before the process forked its workers, and a forked process cannot use it.
+    fix: >-
+      Start the workers with `spawn`: export `VLLM_WORKER_MULTIPROC_METHOD=spawn` for vLLM, or call `multiprocessing.set_start_method("spawn")`.
+      Keep the script's work under `if __name__ == "__main__":`. In a data loader or `Dataset.map`, use no CUDA tensors, or no workers.
+    example: "RuntimeError: Cannot re-initialize CUDA in forked subprocess."
+    source: vllm-project/vllm issues 7077 and 7151
+    signs:
+      - Cannot re-initialize CUDA in forked subprocess
+      - start a new process before the current process has finished its bootstrapping
+      - {line: 'CUDA error: initialization error', near: 'dataloader worker|multiprocess', rank: symptom}
+
+  - code: fp8-old-gpu
+    cause: The model or the job uses a number format, such as FP8, that this card lacks. FP8 needs compute capability 8.9.
+    fix: Use the model's bfloat16 weights, or an AWQ or GPTQ version of it, and leave the KV cache's dtype at `auto`.
+    example: "ValueError: type fp8e4nv not supported in this architecture."
+    source: triton/language/core.py in triton-lang/triton; vllm/config in vllm-project/vllm
+    signs:
+      - fp8e4nv (data type is )?not supported
+      - FP8 quantized models is only supported on GPUs
+      - quantization method \S+ is not supported for the current GPU
+      - _scaled_mm is only supported on CUDA devices with compute
 
   - code: bf16-old-gpu
     cause: The job uses bfloat16, which needs compute capability 8.0 (Ampere).

@@ -4,7 +4,7 @@ causes:
     cause: The CUDA toolkit that compiles extensions is of another version than torch's CUDA. The major must agree; for Apex, the minor too.
     fix: >-
       Install the toolkit of `torch.version.cuda` into the environment (`conda install -c conda-forge cuda-toolkit cuda-version=X.Y`),
-      export `CUDA_HOME=$CONDA_PREFIX`, and build again.
+      run `export CUDA_HOME=$CONDA_PREFIX`, and build again.
     managed: Set the stack's `cuda_toolkit` to `auto`, and remove CUDA_HOME from its `env`.
     advice: [toolchain]
     example: "RuntimeError: The detected CUDA version (12.2) mismatches the version that was used to compile PyTorch (11.8)."
@@ -179,7 +179,7 @@ causes:
   - code: stale-cc
     cause: The build calls a compiler by a path or versioned name that does not exist, nearly always because CC or CXX is left over from elsewhere.
     fix: >-
-      Look at `echo $CC $CXX $CUDAHOSTCXX`, and at your shell's start-up files and the launch script. Unset them, or point them at a compiler that
+      Run `unset CC CXX CUDAHOSTCXX`, and take them out of your shell's start-up files and the launch script. Or point them at a compiler that
       exists. There is no need to install that very version.
     managed: Remove CC and CXX from the stack's `env` and from `gpurig_env`.
     kind_of: gcc-missing
@@ -362,6 +362,23 @@ causes:
       - {line: 'No package metadata was found for torch', near: *isolated}
       - {line: 'NameError: name .(torch|CUDAExtension|BuildExtension). is not defined', near: *isolated}
       - {line: 'configuration file provided by .Torch.', near: 'pip-build-env|builds-v\d'}
+
+  - code: no-wheel-to-install
+    cause: >-
+      The installer compiled a package that normally comes as a wheel. That release has none for this host: the Python is too new for it, or
+      the glibc too old. The compiler's errors only follow from that.
+    fix: >-
+      If the version is pinned, make the environment again with the Python of its time, such as `conda create -n NAME python=3.10`. Otherwise
+      add `--prefer-binary` to `pip install`, which takes the newest release that has a wheel for this glibc, or use conda-forge's build.
+    managed: Pin a release of that package that has a wheel, or change the stack's `python`.
+    example: "ERROR: Failed building wheel for pyarrow"
+    source: vllm-project/vllm issues 17443 and 10924; pip, reproduced in the tests
+    explains: [build-tool-missing, gcc-too-old, gcc-missing, build-isolation, nvcc-missing, nvcc-too-old, nvcc-torch-mismatch, gcc-too-new]
+    signs:
+      - (Failed building wheel for|Could not build wheels for|Failed to build) `?(numpy|scipy|pandas|pyarrow|tokenizers|tiktoken|sentencepiece|safetensors|pillow|llvmlite|grpcio|av|pyzmq|outlines.core|pydantic.core|h5py|scikit-learn|matplotlib|spacy|thinc|blis|faiss-\w+|hf.xet|libcst|soxr|opencv\S*|contourpy|greenlet|llguidance|xgrammar)(?![\w-])
+      - {line: metadata-generation-failed, above: '(pip-install-\S+/|processing \S+/|(downloading|using cached) \S*)(numpy|scipy|pandas|pyarrow|tokenizers|tiktoken|safetensors|scikit.learn|matplotlib|contourpy)(_[0-9a-f]|-\S+\.tar\.gz)'}
+      - {line: '(Failed building wheel for|Failed to build) `?(vllm|xformers)', given: sdist}
+      - {line: '(Getting requirements to build wheel did not run|metadata-generation-failed)', above: 'pip-install-\S+/vllm_|vllm-\S+\.tar\.gz'}
 
   - code: build-without-gpu
     cause: torch takes the cards to compile for from the visible GPUs, and this machine shows none.

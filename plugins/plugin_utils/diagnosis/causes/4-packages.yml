@@ -2,7 +2,7 @@ topic: Packages and their versions
 causes:
   - code: user-site-leak
     cause: A package in ~/.local was imported in place of the environment's own.
-    fix: Export `PYTHONNOUSERSITE=1`, then install into the environment whatever turns out to be missing.
+    fix: Run `export PYTHONNOUSERSITE=1`, then install into the environment whatever turns out to be missing.
     example: |-
       File "/home/me/miniconda3/envs/rl/lib/python3.10/runpy.py", line 86, in _run_code
       File "/home/me/.local/lib/python3.10/site-packages/peft/__init__.py", line 22, in <module>
@@ -24,11 +24,17 @@ causes:
     cause: A package was built or written for NumPy 1, and NumPy 2 is installed (or the other way round).
     fix: Run `pip install "numpy<2"`, or upgrade the package in the traceback's last lines. vLLM 0.14.1 and later need NumPy 2.
     managed: Bound numpy in the stack's `constraints`, or raise the package that fails.
+    pair: true
     example: "ValueError: numpy.dtype size changed, may indicate binary incompatibility."
     source: NVIDIA/Model-Optimizer issue 87; Comfy-Org/ComfyUI issue 5289
     signs:
-      - {line: 'compiled using NumPy 1\.x cannot be run in', rank: symptom, warning: true}
-      - {line: _ARRAY_API not found, rank: symptom, warning: true}
+      - {line: 'compiled using NumPy 1\.x cannot be run in', rank: symptom, warning: true, needs: &numpy1 numpy<2}
+      - {line: _ARRAY_API not found, rank: symptom, warning: true, needs: *numpy1}
+      - {line: 'numpy\.dtype size changed.*Expected 96', needs: *numpy1}
+      - {line: 'numpy\.core\.multiarray failed to import', needs: *numpy1}
+      - {line: 'was removed in the NumPy 2\.0 release', needs: *numpy1}
+      - {line: 'module .numpy. has no attribute .(float|int|bool|object|str|complex)\W', needs: numpy<1.24}
+      - {line: 'pyarrow.*requires NumPy 2', needs: pyarrow<26}
       - numpy\.(dtype|ndarray|ufunc) size changed, may indicate binary incompatibility
       - numpy\._?core\.(multiarray|umath|_multiarray_umath) failed to import
       - No module named .numpy\.(lib\.\w+|_core|core\.\w+|exceptions|dtypes)
@@ -67,14 +73,20 @@ causes:
       FlashAttention2 classes are gone from 4.53 (VLM-R1 uses 4.49.0). A model type that is not recognised needs a newer one: 5.2 for Qwen3.5.
     managed: Bound transformers in the stack's `packages`, or set `as_of` to a day on which the project worked.
     bounds: true
+    pair: true
     example: "AttributeError: Qwen2Tokenizer has no attribute all_special_tokens_extended"
     source: vllm 0.11.0, transformers_utils/tokenizer.py; transformers 4.57.1, models/auto/configuration_auto.py
     signs:
       - cannot import name \S+ from .transformers\b
+      - {line: 'has no attribute .?all_special_tokens_extended', needs: transformers<5}
+      - {line: 'aimv2. is already used by a Transformers', needs: transformers<4.54}
+      - {line: '.rope_scaling. must be a dictionary with', needs: transformers>=4.43.1}
+      - {line: 'untagged enum ModelWrapper', needs: transformers>=4.45}
+      - {line: 'not used by the HfArgumentParser: .*evaluation_strategy', needs: transformers<4.51}
       - cannot import name .(Qwen|Llama|Gemma|Mistral|AutoModelFor)\w+.\s*$
       - No module named .transformers\.\w+
       - module .?transformers\S* has no attribute
-      - has no attribute .?(all_special_tokens_extended|additional_special_tokens|batch_encode_plus|encode_plus|all_tied_weights_keys)
+      - has no attribute .?(additional_special_tokens|batch_encode_plus|encode_plus|all_tied_weights_keys)
       - is already used by a Transformers (config|model)
       - but Transformers does not recognize this architecture
       - 'KeyError: \x27(qwen[23]\w*|gemma[234]\w*|llama4|mistral3?|glm4\w*|deepseek_v\d+|gpt_oss|mllama)\x27'
@@ -92,7 +104,6 @@ causes:
       - Received a \w+ for argument \w+, but a
       - {line: got an unexpected keyword argument, here: '(trainingarguments|trainer|attention|rotaryembedding|forcausallm|pretrained\w+)\.\w+\(\)|(evaluation_strategy|num_items_in_batch|cache_position|position_embeddings)'}
       - {line: '(takes|missing) \d+ (required )?positional argument', here: 'trainer\.(_get_train_sampler|compute_loss|training_step|log)\('}
-      - .rope_scaling. must be a dictionary with
       - Tokenizer class \w+ does not exist or is not currently imported
       - data did not match any variant of untagged enum (ModelWrapper|PyPreTokenizerTypeWrapper)
       - requires? transformers ?[<>=]=? ?\d.* but (found|you have)
@@ -104,7 +115,6 @@ causes:
       - has no attribute .(get_usable_length|get_max_length|seen_tokens|rope_theta|_update_causal_mask|_flash_attn_uses_top_left_mask|_supports_sdpa|_extract_past_from_model_output|_validate_model_class|_get_initial_cache_position|sp_model|is_flash_attn_\w+|_prepare_decoder_attention_mask)\b
       - (Dynamic|Static)Cache. object is not subscriptable
       - Config. object has no attribute .(vocab_size|hidden_size|num_attention_heads|num_hidden_layers|pad_token_id|text_config|rope_\w+)
-      - 'Some specified arguments are not used by the HfArgumentParser: .*evaluation_strategy'
       - {line: 'argument of type .NoneType. is not iterable', above: 'all_parallel_styles'}
       - {line: 'got multiple values for', here: '(processor|tokenizer\w*|config|trainer|attention|model)\.\w+\(\)', rank: symptom}
       - {line: 'NameError: name ', frame: '/transformers/', rank: symptom}
@@ -116,6 +126,7 @@ causes:
     fix: Move one of them into the range that the other was written for, best by installing both in one command with the project's own pins.
     managed: Pin one of them in the stack's `packages`, or set `as_of` to a day on which they worked together.
     bounds: true
+    pair: true
     rank: symptom
     example: "ModuleNotFoundError: No module named 'vllm.lora.models'"
     source: transformers 4.57.1, utils/versions.py and utils/import_utils.py; the planner's table packages.yml; AGI-Edgerunners/LLM-Adapters issue 47
@@ -127,12 +138,27 @@ causes:
       - is required for a normal functioning of this module, but found
       - we now require users to upgrade torch to at least
       - The version of \w+ you are using is not compatible
+      - {line: 'cannot import name \S+ from', pair: true}
+      - {line: 'No module named .\w+\.\w', here: 'error|because of', pair: true}
+      - {line: 'has no attribute', here: 'attributeerror', unless: 'nonetype. object has no|_opnamespace', pair: true}
+      - {line: '(got an unexpected keyword|required positional argument|positional arguments? but|got multiple values for)', here: typeerror, pair: true}
+      - {line: '(Import|Value|Runtime|Assertion|Environment|OS)Error: ', here: '(requir|need|install|upgrade|version|incompatible).*\d', unless: '(cannot import|no module) name', pair: true}
+      - {line: 'Descriptors cannot (not )?be created directly', needs: protobuf<3.21}
+      - {line: 'No module named .pkg_resources\W', needs: setuptools<81}
+      - {line: 'cannot import name .packaging. from .pkg_resources', needs: setuptools<70}
+      - {line: 'Loading a dataset cached in a LocalFileSystem is not supported', needs: datasets>=2.14.6}
+      - {line: 'can only be an entire path component', above: datasets/, needs: datasets>=2.15}
+      - {line: 'Feature type .List. not found', needs: datasets>=4}
+      - {line: '(Dataset scripts are no longer supported|trust_remote_code. is not supported anymore)', needs: datasets<4}
+      - {line: 'got an unexpected keyword argument .proxies', above: 'openai/|anthropic/', needs: httpx<0.28}
+      - {line: 'Your currently installed version of Keras is Keras 3', needs: tf-keras>=2.16}
 
   - code: missing-module
     cause: A module is not installed in the Python that ran.
     fix: >-
-      Check `which python`, then install the package with `python -m pip install`. verl and EasyR1 import flash_attn even with eager
-      attention, so it cannot be left out.
+      Check `which python`, then install the package with `python -m pip install`. If the module is the project's own, run
+      `pip install -e .` in its top folder, or put that folder on PYTHONPATH. verl and EasyR1 import flash_attn even with eager attention.
+    advice: [package]
     managed: Add the package to the stack's `packages`.
     rank: symptom
     example: "ModuleNotFoundError: No module named 'flash_attn'"
@@ -142,6 +168,87 @@ causes:
       - 'python[\d.]*: No module named'
       - the package flash_attn\w* seems to be not installed
       - No package metadata was found for
+      - requires the \w+ library but it was not found
+      - requires the following packages that were not found in your environment
+      - package is not available in your environment
+      - requires (the latest version of )?bitsandbytes
+      - Using SOCKS proxy, but the .socksio. package is not installed
+      - Missing dependencies for SOCKS support
+      - {line: 'ImportError: ', here: 'please install|pip install|is not installed|is required'}
+
+  - code: launcher-other-python
+    cause: The launcher came from another installation on PATH, so its workers ran a Python without the environment's packages.
+    fix: >-
+      Start it through the environment's own Python: `python -m torch.distributed.run` in place of `torchrun`. If `which torchrun` still
+      names another folder, install torch into this environment. If that Python is the one you meant, install the module into it.
+    example: |-
+      ModuleNotFoundError: No module named 'trainer'
+      [ERROR] failed (exitcode: 1) local_rank: 0 (pid: 77) of binary: /opt/anaconda3/bin/python
+    source: hiyouga/LlamaFactory issues 4200 and 5008
+    rank: symptom
+    explains: [missing-module]
+    signs:
+      - {line: 'of binary: (/usr(/local)?|\S*/(\w*conda\d?|miniforge\d?|mambaforge))/bin/python', above: 'no module named .\w+\W*$'}
+
+  - code: module-shadowed
+    cause: A file or folder of yours has the name of a package, and Python imported it in the package's place.
+    fix: Rename the file or folder that the message names, or start Python from another folder. Take it off PYTHONPATH too.
+    example: "ImportError: cannot import name 'load_dataset' from 'datasets' (/home/me/paper/datasets/__init__.py)"
+    source: Python's import system, reproduced in the tests
+    explains: [known-bad-pair, transformers-api]
+    signs:
+      - line: 'cannot import name \S+ from (partially initialized module )?.(datasets|transformers|tokenizers|evaluate|accelerate|vllm|peft|trl|wandb|deepspeed|ray|torch).[ ]\('
+        here: '\((unknown location|(?!\S*-packages/|\S*/src/transformers/)/\S+/(datasets/__init__|\w+(?<!__init__))\.py)\)'
+      - 'No module named \S+ .(datasets|transformers|vllm|torch|peft|trl|wandb|ray|deepspeed). is not a package'
+      - consider renaming \S+ (since|if) it has the same name
+
+  - code: python-too-old
+    cause: The code or the package needs a newer Python than the environment's.
+    fix: >-
+      Make the environment again with a newer Python, such as `conda create -n NAME python=3.11`. To stay on this one, install an older
+      release of the package in the traceback's last frame.
+    managed: Raise the stack's `python`.
+    example: "TypeError: unsupported operand type(s) for |: 'type' and 'NoneType'"
+    source: the release notes of Python 3.9 to 3.12
+    explains: [missing-module, known-bad-pair]
+    signs:
+      - {line: '.(type|ABCMeta). object is not subscriptable', unless: &ansible_module 'ansiballz|ansible/module_utils|ansible_\w+_payload'}
+      - 'unsupported operand type\(s\) for \|: .(type|_\w+|types\.\w+|\w*Meta|NoneType|dict).[ ]and'
+      - cannot import name \S+ from .(typing|enum|functools|datetime|itertools|types|contextlib|importlib\.\w+).[ ]\(
+      - No module named .(tomllib|zoneinfo|graphlib)\W
+      - (str. object has no attribute .remove(pre|suf)fix|module .functools. has no attribute .cache\W|zip\(\) takes no keyword)
+      - dataclass\(\) got an unexpected keyword argument .(slots|kw_only)
+      - {line: 'SyntaxError: ', frame: '-packages/', unless: *ansible_module, rank: symptom}
+
+  - code: python-too-new
+    cause: The code or the package was written for an older Python, and uses something that this one has removed.
+    fix: >-
+      Make the environment again with the Python that the project names, or `conda create -n NAME python=3.10`. Or upgrade the package in
+      the traceback's last frame. For distutils alone, `pip install setuptools` is enough.
+    managed: Lower the stack's `python`.
+    example: "AttributeError: module 'pkgutil' has no attribute 'ImpImporter'"
+    source: the release notes of Python 3.10 to 3.13
+    explains: [missing-module, known-bad-pair, build-isolation]
+    signs:
+      - No module named .(distutils|imp|cgi|imghdr|audioop|pyaudioop|pipes|asyncore|lib2to3)\W
+      - has no attribute .(ImpImporter|getargspec|SafeConfigParser)\W
+      - (module .collections. has no attribute|cannot import name \S+ from .collections.[ ])
+      - mutable default .* for field \w+ is not allowed. use default_factory
+      - is newer than PyO3.s maximum supported version
+      - (Dynamo|torch\.compile) is not supported on Python 3
+      - Python 3\.\d+\+ not yet supported for torch\.compile
+
+  - code: package-withdrawn
+    cause: A release that another package needs has left PyPI. No pins conflict.
+    fix: >-
+      Move to a release that does not need it. For pyairports, which outlines up to 0.0.46 imports, that is vLLM 0.6.5 or later; for
+      xgrammar 0.1.16, vLLM 0.8.3. To keep your versions, `gpurig import` installs them with a known replacement.
+    managed: Run `gpurig lock --upgrade`, which replaces it.
+    example: "ModuleNotFoundError: No module named 'pyairports'"
+    source: the planner's table withdrawn.yml; vllm-project/vllm issue 23983
+    signs:
+      - '(depends on|No module named|distribution found for|no versions of) .?pyairports'
+      - (No matching distribution found for|no version of) (xgrammar==0\.1\.16|av==14\.3\.0)
 
   - code: dependency-conflict
     cause: The requested versions exclude each other.
@@ -159,7 +266,8 @@ causes:
     cause: No file of that package fits this Python, platform and index.
     fix: >-
       Check the name, the Python version and glibc (`pip debug --verbose` lists the tags that fit). Versions with `+cu` exist only on the
-      PyTorch index, and a mirror may lag behind. Never rename a wheel.
+      PyTorch index, and a mirror may lag behind. Never rename a wheel. A frozen list (`pip freeze`, `conda env export`) can hold packages
+      that were never on PyPI, such as a spaCy model or the project itself: delete their lines, or give the file to `gpurig import`.
     advice: [torch]
     rank: symptom
     example: "ERROR: No matching distribution found for torch==2.6.0+cu126"
@@ -169,6 +277,50 @@ causes:
       - is not a supported wheel on this platform
       - requires a different Python
       - {line: No solution found when resolving, near: 'was not found in the|there is no version of|has no wheels'}
+      - {line: 'Could not install packages due to an OSError', here: 'no such file or directory: \S*(/work|/dist/\S+)\W*$'}
+
+  - code: only-older-releases
+    cause: The installer sees only older releases. It hides those that need a newer Python or glibc than this host's, and a mirror may be stale.
+    fix: >-
+      Compare `python -V` and `ldd --version` with what the release needs. For an old Python, make the environment again with a newer one, such
+      as `conda create -n NAME python=3.11`. For an old glibc, take the newest release that is listed. If both fit, try another index.
+    managed: Raise the stack's `python`, or lower that pin.
+    kind_of: no-matching-wheel
+    advice: [platform]
+    rank: symptom
+    example: "ERROR: Could not find a version that satisfies the requirement numpy==2.1.0 (from versions: 1.24.3, 1.24.4)"
+    source: pytorch/pytorch issue 156215; pip, reproduced in the tests
+    signs:
+      - {line: satisfies the requirement, listed: older}
+      - requires a different Python\W+\S+ not in \W>=?[\d.]+\W*$
+
+  - code: only-newer-releases
+    cause: The installer sees only newer releases. The one that is asked for has no wheel for a Python this new, or is not on this index.
+    fix: >-
+      Make the environment again with the Python of that release's time, such as `conda create -n NAME python=3.10`. If it is that already,
+      use the index of the release's own CUDA build.
+    managed: Lower the stack's `python`, or raise that pin.
+    kind_of: no-matching-wheel
+    advice: [platform]
+    rank: symptom
+    example: "ERROR: Could not find a version that satisfies the requirement torch==2.1.2 (from versions: 2.2.0, 2.2.1)"
+    source: pip, reproduced in the tests
+    signs:
+      - {line: satisfies the requirement, listed: newer}
+      - requires a different Python\W+\S+ not in \S*<
+
+  - code: conda-package-missing
+    cause: conda's channels have no such package or build. An exported environment names builds of another day or system.
+    fix: >-
+      Add the channel that has it (`-c conda-forge`). In an environment.yml, delete the build strings and move what is left under `pip:`, or
+      give the file to `gpurig import`. PyTorch publishes no conda packages after 2.5, so install it with pip.
+    rank: symptom
+    example: "PackagesNotFoundError: The following packages are not available from current channels:"
+    source: conda/exceptions.py in conda/conda
+    signs:
+      - PackagesNotFoundError
+      - ResolvePackageNotFound
+      - does not exist \(perhaps a typo or a missing channel
 
   - code: conda-tos
     cause: Since July 2025, Miniconda does not use Anaconda's default channels unattended until their terms are accepted.

@@ -118,6 +118,16 @@ causes:
       - Errno 30\] Read-only file system
       - EnvironmentNotWritableError
 
+  - code: too-many-open-files
+    cause: The process reached its limit of open files, often through the workers of a data loader.
+    fix: Run `ulimit -n $(ulimit -Hn)` before starting, use fewer workers, or call `torch.multiprocessing.set_sharing_strategy("file_system")`.
+    rank: symptom
+    example: "OSError: [Errno 24] Too many open files"
+    source: torch/utils/data/dataloader.py in torch 2.13.0
+    signs:
+      - {line: Too many open files, unless: 'raylet|gcs_server'}
+      - received 0 items of ancdata
+
   - code: gpu-busy
     cause: Another process already holds the card, or much of its memory.
     fix: >-
@@ -209,4 +219,8 @@ causes:
       - {line: 'Signal 9 \(SIGKILL\) received', rank: fallout}
       - {line: 'exits with return code = -9', rank: fallout}
       - {line: 'Killed\s*$', here: '^\W*killed\s*$', rank: fallout}
+      - {line: '(s/it|it/s|/s)\]\s*(Killed|已杀死)\s*$', rank: fallout}
+      - {line: '(exitcode\s*: -9\b|died with <Signals\.SIGKILL|task \d+: (Killed|Out Of Memory))', rank: fallout}
+      - {line: '^已杀死\s*$', rank: fallout}
+      - {line: 'unable to mmap \d+ bytes from file .*Cannot allocate memory'}
       - {line: '\d Killed\s+\S', here: 'line \d+: +\d+ killed', rank: fallout}

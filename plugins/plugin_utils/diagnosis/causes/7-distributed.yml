@@ -114,6 +114,42 @@ causes:
       - {line: 'PYTHON worker processes have been started', warning: true, rank: fallout, near: 'died|error'}
       - {line: 'Failed to (start|register) (the )?(core ?)?worker', near: 'raylet', rank: symptom}
 
+  - code: ray-resources-unmet
+    cause: Ray waits for more CPUs or GPUs than its cluster has free, and would wait for ever.
+    fix: >-
+      Compare the request with `ray status`. Ask for fewer GPUs (`trainer.n_gpus_per_node`, `trainer.nnodes`), or get more CPUs and raise
+      `num_cpus`: verl needs one for each card and one more, and EasyR1 three more.
+    advice: [cpus]
+    example: "Error: No available node types can fulfill resource request {'CPU': 4.0, 'GPU': 4.0}."
+    source: a run of EasyR1 on too few CPUs, in tests/data/run_logs
+    signs:
+      - No available node types can fulfill resource request
+      - {line: resource request cannot be scheduled right now, warning: true, rank: fallout}
+
+  - code: launcher-arguments
+    cause: The script and its launcher do not agree on how a rank learns its number.
+    fix: >-
+      Start it with `torchrun --nproc_per_node N`, which sets RANK and LOCAL_RANK, and read `os.environ["LOCAL_RANK"]`. For
+      `torch.distributed.launch`, let the script accept `--local-rank`, which was `--local_rank` before torch 2.
+    example: "train.py: error: unrecognized arguments: --local-rank=0"
+    source: torch/distributed/launch.py and rendezvous.py in torch 2.13.0
+    signs:
+      - 'unrecognized arguments: --local.rank'
+      - environment variable (RANK|WORLD_SIZE|MASTER_ADDR|MASTER_PORT) expected, but not set
+      - 'KeyError: .(LOCAL_RANK|RANK|WORLD_SIZE)\W'
+      - Default process group has not been initialized
+
+  - code: job-ended-from-outside
+    cause: The scheduler or a closed terminal ended the job.
+    fix: >-
+      For a time limit, ask for more (`sbatch --time`) and resume from a checkpoint. torchrun takes SIGHUP even under nohup, so start it in
+      tmux or with `setsid`, or through `gpurig submit`.
+    example: "slurmstepd: error: *** JOB 71 ON gpu3 CANCELLED AT 2026-03-01T10:00:00 DUE TO TIME LIMIT ***"
+    source: torch/distributed/elastic/multiprocessing/api.py in torch 2.13.0; Slurm's slurmstepd
+    signs:
+      - CANCELLED AT \S+ DUE TO (TIME LIMIT|PREEMPTION)
+      - 'SignalException: Process \d+ got signal: 1\b'
+
   - code: deepspeed-in-cpu-actor
     cause: DeepSpeed was imported in a process without a GPU, such as a Ray actor, and started Triton 3.2 there. The driver is fine.
     fix: Upgrade DeepSpeed to 0.16.4 or later, or uninstall it if the job does not use it.

@@ -1,5 +1,6 @@
 """The doctor's catalogue, and the labelled logs in tests/data/logs."""
 
+import gzip
 import io
 import json
 import re
@@ -53,12 +54,33 @@ def test_a_launchers_prefix_changes_nothing(prefix):
     assert misses(cases(CHECKOUT / "tests/data/logs/shared.jsonl"), lambda log: re.sub("(?m)^", prefix, log)) == []
 
 
+@pytest.mark.parametrize("path", [each for each in SETS if each.stem in ("fixes", "field")], ids=lambda path: path.stem)
+def test_the_fix_names_what_works(path):
+    for case in (each for each in cases(path) if "fix" in each):
+        fix = "\n".join(each["fix"] for each in diagnose_text(case["log"])["findings"])
+        assert re.search(case["fix"], fix) and case.get("wrong", "\0") not in fix, fix
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("easyr1-seven-steps", "healthy"),
+        ("verl-zero-reward", "healthy"),
+        ("ray-too-few-cpus", "ray-resources-unmet"),
+        ("torchrun-crash", "image-token-mismatch"),
+    ],
+)
+def test_whole_logs_of_runs(name, expected):
+    log = gzip.decompress((CHECKOUT / f"tests/data/run_logs/{name}.log.gz").read_bytes()).decode()
+    assert verdict(log) == [expected]
+
+
 def test_each_example_shows_its_own_cause():
     assert misses({"code": each.code, "log": each.example} for each in CATALOGUE.causes.values() if each.signs) == []
 
 
 def test_the_prefilter_loses_no_match_and_rules_out_most_patterns():
-    marks = [*CATALOGUE.errors, *CATALOGUE.progress, *CATALOGUE.died, *CATALOGUE.finished]
+    marks = [*CATALOGUE.errors, *CATALOGUE.crashes, *CATALOGUE.progress, *CATALOGUE.died, *CATALOGUE.finished]
     signs = [sign.line for cause in CATALOGUE.causes.values() for sign in cause.signs]
     patterns = list(map(Pattern, {*signs, *marks, *(each for clue in CATALOGUE.clues.values() for each in clue)}))
     prefilter = Prefilter(patterns)

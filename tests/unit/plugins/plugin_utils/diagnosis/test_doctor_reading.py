@@ -114,3 +114,15 @@ def test_an_error_that_the_job_survived_does_not_count():
 def test_an_unknown_error_is_quoted_and_not_guessed_at():
     found = diagnose_text("ZeroDivisionError: division by zero\nChildFailedError: train.py FAILED\n")
     assert found == {"findings": [], "unexplained": ["ZeroDivisionError: division by zero"]}
+
+
+@pytest.mark.parametrize("death", ["Aborted (core dumped)", " 40%|## | 4/10 [00:04<00:06, 1.0it/s]Killed"])
+def test_a_crash_is_quoted_even_beside_a_guess_at_its_cause(death):
+    assert diagnose_text(STEP * 9 + f"{death}\nChildFailedError:\n")["unexplained"] == [" ".join(death.split())]
+
+
+def test_an_exception_without_a_message_is_quoted():
+    log = (
+        "Traceback (most recent call last):\n" + '  File "a.py", line 1, in a\n    a()\n' * 400 + "KeyboardInterrupt\n"
+    )
+    assert diagnose_text(log)["unexplained"] == ["KeyboardInterrupt"]

@@ -27,7 +27,7 @@ def cause_of(tmp_path):
         )
         found = diagnose_text(done.stdout)["findings"]
         assert done.returncode and found, done.stdout
-        return found[0]["code"]
+        return found[-1]["code"]
 
     return run
 
@@ -46,6 +46,25 @@ def test_installers(install, cause_of, tmp_path):
     assert cause_of(*install, "--index-url", dead_url(), "base") == "index-unreachable"
 
 
+@pytest.mark.slow
+def test_a_release_that_pip_hides_or_compiles(cause_of, tmp_path):
+    make_wheel(tmp_path, "engine", "1")
+    make_wheel(tmp_path, "engine", "2", tag="py3-none-manylinux_2_99_x86_64")
+    make_wheel(tmp_path, "tiktoken", "1")
+    make_sdist(tmp_path, "tiktoken", "2", build="raise SystemExit('error: no compiler')")
+    install = [*INSTALLERS["pip"], *LOCAL]
+    assert cause_of(*install, "engine==2") == "only-older-releases"
+    assert cause_of(*install, "engine==0.5") == "only-newer-releases"
+    assert cause_of(*install, "tiktoken") == "no-wheel-to-install"
+    subprocess.run([*install, "--isolated", "--prefer-binary", "tiktoken"], cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize(("shell", "script"), [("bash", b"true\r\n\r\n"), ("dash", b"echo ${a:0:1}\n")])
+def test_shells(shell, script, cause_of, tmp_path):
+    (tmp_path / "train.sh").write_bytes(script)
+    assert cause_of(shell, "train.sh") == "script-shell"
+
+
 def test_git(cause_of):
     assert cause_of("git", "clone", f"{dead_url()}/verl.git") == "index-unreachable"
 
@@ -57,7 +76,8 @@ def test_git(cause_of):
         ("from socket import *; a = create_server(('127.0.0.1', 0)); create_server(a.getsockname())", "port-in-use"),
         ("import socket; socket.socket(socket.AF_UNIX).bind('a' * 200)", "ray-socket-path"),
         ("import ctypes; ctypes.CDLL('libcudart.so.99')", "cuda-major-mix"),
-        ("import subprocess; subprocess.run('/usr/bin/gcc-99')", "gcc-missing"),
+        ("import subprocess; subprocess.run('/usr/bin/gcc-99')", "stale-cc"),
+        ("open('datasets.py', 'w'); from datasets import load_dataset", "module-shadowed"),
         ("import crashing", "import-crash"),
     ],
 )

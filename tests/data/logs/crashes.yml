@@ -1,0 +1,26 @@
+# Jobs that died, and healthy logs with the same words. Composed and model-labelled.
+- {code: unknown, log: "{'loss': 0.4}\nAborted (core dumped)"}
+- {code: unknown, log: "{'loss': 0.4}\n 40%|####  | 4/10 [00:04<00:06,  1.0it/s]Terminated"}
+- {code: unknown, log: "{'train_runtime': 81.2}\nfree(): invalid pointer"}
+- {code: unknown, log: "run.sh: line 4:  7711 Bus error               python train.py"}
+- {code: unknown, log: "Loading checkpoint shards: 100%|##| 2/2 [00:03<00:00,  1.5s/it][gpu1:5 :0:5] Caught signal 11 (Segmentation fault: address not mapped)"}
+- {code: unknown, log: "*** SIGSEGV received at time=1 on cpu 3 ***\nPC: @ 0x7f (unknown)\n{'loss': 0.4}"}
+- {code: unknown, log: "Fatal Python error: Aborted\n\nThread 0x7f (most recent call first):"}
+- {code: unknown, log: "[2026-03-01 10:00:00,000] [ERROR] [launch.py:325:sigkill_handler] ['python', 'train.py'] exits with return code = -7"}
+- {code: unknown, log: "E0301 10:00:00.000 api.py:869] failed (exitcode: -6) local_rank: 1 (pid: 912) of binary: /e/bin/python"}
+- {code: unknown, log: "step 3 loss 0.4\nProcess finished with exit code 139"}
+- {code: unknown, log: "mpirun noticed that process rank 0 with PID 0 on node gpu1 exited on signal 11."}
+- {code: unknown, log: "slurmstepd-gpu1: *** JOB 71 ON gpu1 CANCELLED AT 2026-03-01T10:00:00 ***"}
+- {code: unknown, log: "make: *** [Makefile:9: train] Error 2"}
+- {code: unknown, log: "段错误 (核心已转储)"}
+- {code: unknown, log: "Traceback (most recent call last):\n  File \"a.py\", line 1, in <module>\n    assert ready\nAssertionError"}
+- {code: unknown, log: "[rank1]: Traceback (most recent call last):\n[rank1]:   File \"a.py\", line 1, in get\n[rank1]: _queue.Empty"}
+- {code: unknown, log: "Traceback (most recent call last):\n  File \"/w/a.py\", line 1, in <module>\nAttributeError: 'Runner' object has no attribute 'step'"}
+- {code: host-oom, log: "{'loss': 0.4}\n 40%|####  | 4/10 [00:04<00:06,  1.0it/s]Killed"}
+- {code: healthy, log: "{'train_runtime': 81.2}\nProcess finished with exit code 0\nexitcode: 0"}
+- {code: healthy, log: "[response] The king was killed\n[response] The program exited with code 1, so\nstep:3 - actor/pg_loss:0.1\nFinal validation metrics: None"}
+- {code: healthy, log: "[response] Ten were killed\nThe contract was terminated\n[score] 1"}
+- {code: healthy, log: "Segmentation fault\n{'loss': 0.5}\n{'loss': 0.4}\n{'loss': 0.3}\n{'loss': 0.2}\n{'loss': 0.1}"}
+- {code: healthy, log: "Exception ignored in: <function Pool.__del__ at 0x7f>\nTraceback (most recent call last):\n  File \"a.py\", line 1, in __del__\nAttributeError: module 'torch' has no attribute 'cuda'"}
+- {code: healthy, log: "Traceback (most recent call last):\n  File \"util.py\", line 1, in _remove\nOSError: [Errno 16] Device or resource busy: '.nfs0001'"}
+- {code: healthy, log: "INFO 03-01 10:00:00 utils.py:127] Killing local vLLM worker processes\nINFO 03-01 10:00:01 utils.py:9] Worker exited with exit code: -15"}
