@@ -109,7 +109,7 @@ class ModelScope(Server):
         return _data({"Files": entries[(int(query["PageNumber"]) - 1) * size :][:size]}, TotalCount=len(entries))
 
     def _file(self, request, files):
-        if (data := files.get(name := request.query["FilePath"])) is None:
+        if not (data := files.get(name := request.query["FilePath"])):  # Also for an empty one.
             return self.error(NO_FILE, "没有这个文件")
         if self.storage and name.endswith(_LARGE) and request.method == "GET":
             self.storage.blobs[key := hashlib.sha256(data).hexdigest()] = data

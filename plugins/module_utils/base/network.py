@@ -284,6 +284,9 @@ class Network:
         name = _file_name(url)
         check = is_right or _SELF_CHECKS.get(Path(name).suffix)
         is_pieced = False
+        if size == 0:  # ModelScope answers for an empty file with an error.
+            part.parent.mkdir(parents=True, exist_ok=True)
+            part.write_bytes(b"")
 
         def have() -> int:
             return part.stat().st_size if part.exists() else 0

@@ -29,6 +29,8 @@ class Progress:
 
     log: Callable[[str], None] = lambda line: None
     stop: threading.Event = field(default_factory=threading.Event)
+    note: Callable[[str], None] = lambda line: None
+    """For what belongs in a log file, and not on a terminal."""
     _doing: str = ""
     _total: int = 0
     _done: dict[str, int] = field(default_factory=dict)

@@ -166,7 +166,7 @@ def work(
         with contextlib.suppress(OSError):
             print(time.strftime("%Y-%m-%d %H:%M:%S"), redact(line, context.network.secrets))
 
-    job, progress = _job_named(context, name), Progress(log)
+    job, progress = _job_named(context, name), Progress(log, note=log)
     reporter = threading.Thread(
         target=_report,
         args=(job, progress, done, lambda: ahead and running_applies.is_applied(context)),

@@ -122,17 +122,18 @@ class _Transfer:
         def take(file: LockedFile) -> None:
             try:
                 self._take(file, _part_of_copy(self.folder, file), source.network, source.url(paths[file["path"]]))
-                self.progress.log(f"{file['path']} came from ModelScope")
             except SourceFailed as error:
-                self.progress.log(f"not from ModelScope: {redact(str(error), self.network.secrets)}")
+                self.progress.note(f"not from ModelScope: {redact(str(error), self.network.secrets)}")
                 if isinstance(error, Interrupted) or (isinstance(error, Rejected) and error.may_pass):
                     raise
 
+        before = len(self.left)
         with contextlib.suppress(SourceFailed):
             _side_by_side([file for name, file in self.left.items() if name in paths], take)
+        self.progress.note(f"{before - len(self.left)} of {before} files came from {source.url('').partition('?')[0]}")
 
     def _from_copies(self, files: list[LockedFile]) -> None:
-        found = copies(self.network, self.item.kind, self.item.entry["repo"], files, self.progress.log)
+        found = copies(self.network, self.item.kind, self.item.entry["repo"], files, self.progress.note)
         while any(file["path"] in self.left for file in files) and (copy := next(found, None)):
             self._from_copy(*copy)
 

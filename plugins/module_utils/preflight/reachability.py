@@ -108,7 +108,8 @@ def _data(network: Network, wanted: Sequence[LockedFile]) -> int:
     what, left = f"reach the {item.subject}", [cast(DataFile, want.entry) for want in wanted]
     if not item.is_on_hub:
         return from_address(network, what, item.entry["url"], partial(touch, network))
-    left.sort(key=lambda file: file["size"] or 0, reverse=True)
+    if not (left := sorted((file for file in left if file["size"]), key=lambda file: -(file["size"] or 0))):
+        return 0
 
     def at(source: Source, path: str) -> int:
         return touch(source.network, source.url(path), source.token)

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import pytest
 
+from ansible_collections.gpurig.lab.plugins.module_utils.activation import activate
 from ansible_collections.gpurig.lab.plugins.module_utils.base import network
 from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import GpurigError, InputError
 from ansible_collections.gpurig.lab.plugins.module_utils.base.files import point_link, write_json
@@ -19,6 +20,7 @@ from ansible_collections.gpurig.lab.plugins.module_utils.downloads import (
     hub_cache,
     models,
     modelscope_client,
+    reconcile,
     short_links,
     transfer,
 )
@@ -43,6 +45,7 @@ FILES = {
     "a b/模型 #2+&.txt": b"x",
     "empty": b"",
 }
+FETCHED = sorted(set(FILES) - {"empty"})
 OTHER = {**FILES, "config.json": b'{"Code": 8}', WEIGHTS: random.Random(2).randbytes(40_000)}
 
 
@@ -125,7 +128,7 @@ def test_the_lock_holds_a_commit_and_hashes_which_outlast_a_move_of_the_branch(l
         n: hashlib.sha256(d).hexdigest() for n, d in FILES.items()
     }
     second = scope.push(f"models/{REPO}", OTHER)
-    assert installed(host) == FILES and scope.fetched() == sorted(FILES)
+    assert installed(host) == FILES and scope.fetched() == FETCHED
     assert content(host.root.models / REPO) == FILES
     assert not models.converge(host) and locked(previous=host.lock).lock == host.lock and not scope.requests
 
@@ -345,12 +348,15 @@ def test_the_same_bytes_come_from_modelscope_whatever_the_kind_of_hash(mirrored,
 def test_a_copy_is_found_under_another_path_and_under_the_services_own_name(mirrored, hub, scope):
     scope.refs.clear()
     scope.push("models/AI-ModelScope/Tiny-0.5B", {"moved.safetensors": FILES[WEIGHTS]})
-    assert installed(mirrored) == FILES and from_hub(hub) == sorted(set(FILES) - {WEIGHTS})
+    assert installed(mirrored) == FILES and from_hub(hub) == sorted(set(FETCHED) - {WEIGHTS})
 
 
 def test_other_bytes_give_way_quietly_file_by_file(mirrored, hub, scope):
     scope.push(f"models/{REPO}", OTHER)
-    assert models.converge(mirrored).warnings == [] and installed(mirrored) == FILES
+    said, noted = [], []
+    assert reconcile.converge(mirrored, "model", Progress(said.append, note=noted.append)).warnings == []
+    assert "config.json: hash mismatch" in noted[0] and "2 of 4 files came from" in noted[1]
+    assert installed(mirrored) == FILES and not [line for line in said if "config.json" in line or scope.url in line]
     assert from_hub(hub) == ["config.json", WEIGHTS] and WEIGHTS not in scope.fetched()
 
 
@@ -365,7 +371,7 @@ def test_a_modelscope_that_cannot_serve_is_left_at_once(mirrored, hub, scope, tr
         "page": lambda: setattr(scope, "answer", lambda request: text_reply("<html>")),
     }.get(trouble, list)()
     assert models.converge(mirrored).warnings == [] and installed(mirrored) == FILES
-    assert from_hub(hub) == sorted(FILES) and len(scope.requests) <= 2
+    assert from_hub(hub) == FETCHED and len(scope.requests) <= 2
     hub.fault("*", 404)
     with pytest.raises(GpurigError, match="cannot reach the model"):
         reach(mirrored)
@@ -402,3 +408,4 @@ def test_the_china_preset_asks_modelscope_first_unless_the_hub_has_a_mirror_of_y
     host = context_for(tmp_path, hub.url, models=[REPO])
     host.settings["mirrors"] = {**Mirrors(**mirrors).public()["mirrors"], "huggingface": [hub.url]}
     assert installed(host) == FILES and bool(scope.requests) == is_asked != bool(from_hub(hub))
+    assert activate._mirror(host, "modelscope") is None  # Or the activation of installed hosts would change.
