@@ -8,6 +8,7 @@
     - name: Find the generations that are in use
       gpurig.lab.clean:
         state: surveyed
+        ignore_users: "{{ gpurig_clean_ignore_users | default([]) }}"
       when: ansible_play_hosts | length > 1
       register: __clean_survey
 
@@ -15,6 +16,7 @@
       gpurig.lab.clean:
         state: "{{ 'freed' if gpurig_yes | default(false) | bool else 'shown' }}"
         stacks: "{{ gpurig_clean_stacks | default(omit) }}"
+        ignore_users: "{{ gpurig_clean_ignore_users | default([]) }}"
         only: "{{ gpurig_clean_only.get(inventory_hostname, []) if gpurig_clean_only is defined else omit }}"
         surveys: "{{ dict(ansible_play_batch | zip(ansible_play_batch | map('extract', hostvars, '__clean_survey'))) }}"
         assume_ended: "{{ gpurig_assume_ended | default(omit) }}"

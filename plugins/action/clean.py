@@ -21,6 +21,7 @@ class ActionModule(Action):
         "only": _NAMES,
         "surveys": {"type": "dict", "default": {}},
         "assume_ended": {"type": "float"},
+        "ignore_users": {**_NAMES, "default": []},
     }
 
     def perform(self) -> dict[str, object]:
@@ -43,6 +44,7 @@ class ActionModule(Action):
             "only": given["only"],
             "surveys": {name: surveys[name] for name in others},
             "assume_ended": days,
+            "ignore_users": given["ignore_users"],
             "frees_shared": group[0] == self.host.name,
         }
         result = self.session.ask(CLEAN, request)
@@ -52,7 +54,7 @@ class ActionModule(Action):
 
     def _report(self, outcome: CleanReport, others: list[str]) -> dict[str, object]:
         """With the controller's own caches, which the play's first host reports."""
-        caches = [Path(self.session.root, "cache/controller")] if self.host.is_local else []
+        caches = [Path(self.session.own_folder, "cache/controller")] if self.host.is_local else []
         if next(iter(self.arguments["surveys"]), self.host.name) == self.host.name:
             caches.append(default_cache())
         frees = self.arguments["state"] == "freed" and not self.check_mode

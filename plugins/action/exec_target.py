@@ -7,11 +7,13 @@ import re
 from shlex import quote
 
 from ..module_utils.base.errors import GpurigError, InputError
+from ..module_utils.base.guests import SETTING
 from ..module_utils.checks.gpu_leases import are_schedulers
 from ..module_utils.probe.parse import parse
 from ..module_utils.probe.script import script
 from ..plugin_utils.ansible_glue.action import Action
 from ..plugin_utils.inventory.host_hardware import usable_root
+from ..plugin_utils.session import guest
 from ..plugin_utils.transport import shared_connection
 
 # Only the root is wanted, and a driver that hangs is a reason to want a shell.
@@ -31,10 +33,13 @@ class ActionModule(Action):
         host, settings = self.host, self.project.settings
         socket = shared_connection.share(host, self.arguments["sockets"], "exec")
         facts = parse(host.shell("/bin/sh", os.fsencode(script(settings.root, own=_DISKS_ONLY)))[1])
-        root = usable_root(host.name, facts, settings.root is not None)["path"]
+        root = (found := usable_root(host.name, facts, settings.root is not None))["path"]
+        visit = guest.enter(host, found, settings.guest_dir)
         listing = host.shell(f"/bin/sh -s {quote(root)}", _INSTALLED.encode())[1]
         installed = dict(re.findall(r"^@stack ([\w.-]+) (/[^\r\n]*)", listing, re.M))
         name = self.arguments["stack"] or self._only(list(installed))
+        if visit:
+            guest.require_usable(visit, name)
         if name not in installed:
             what = f"{f'stack {name} is not' if name else 'no stack is'} installed under {root} on {host.name}"
             hint = "apply it first" + ("; -i or -l chooses other hosts than this machine" if host.is_local else "")
@@ -44,7 +49,9 @@ class ActionModule(Action):
         notes = ["Slurm hands out this host's GPUs, so the command sees none: use a job, or name cards in gpurig_gpus"]
         if settings.slurm:
             notes = ["this runs on Slurm's login node, not in a job; `gpurig submit --output -- COMMAND` gets cards"]
-        target = {"socket": socket, "gpus": [] if hides else settings.gpus}
+        target: dict[str, object] = {"socket": socket, "gpus": [] if hides else settings.gpus}
+        if visit:
+            target["env"] = {**settings.nccl.variables(), **settings.env, SETTING: visit["place"].rpartition("/")[0]}
         return {
             "changed": False,
             "gpurig": {"stacks": stacks, "target": target},

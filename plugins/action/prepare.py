@@ -15,6 +15,7 @@ from ..plugin_utils.config.documents import Document, Model
 from ..plugin_utils.config.settings import read_settings
 from ..plugin_utils.config.values import matching
 from ..plugin_utils.inventory.project import Project
+from ..plugin_utils.runs import published
 from ..plugin_utils.stack.package_edit import EditedMeanwhile, PackageEdit
 from ..plugin_utils.stack.role_order import ORDER
 
@@ -40,6 +41,7 @@ class ActionModule(Action):
             return {"changed": False, "pending": [], "errors": []}
         given = {"gpurig_jit_dir": self.variable("gpurig_jit_dir") or None}
         options = Document(f"the variables of {self.host.name}", given).parse(_Options)
+        self.session.require_owner()
         while True:
             project = self._edited_project()
             work = ApplyPreparation(self.session, project, self.check_mode, self.run_id, self.run_folder, tags, skipped)
@@ -50,6 +52,8 @@ class ActionModule(Action):
                 break
             except EditedMeanwhile:
                 self.host.say("the stack's file was edited meanwhile, so it is locked again")
+        if work.pending:
+            published.with_apply(self.session, project.stacks)
         # A refused stack must not stop the host's other stacks, so the role fails later, with `errors`.
         errors = report.pop("errors")
         result = {"changed": work.changed, "diff": work.diffs, "notes": work.notes}

@@ -9,6 +9,7 @@ from typing import Any, cast
 from ..module_utils.base.errors import GpurigError, InputError
 from ..module_utils.base.files import digest
 from ..module_utils.contract.runs import RUN_OPTIONS, RunAnswer, RunArguments, RunReport
+from ..module_utils.contract.sharing import StackRuns
 from ..plugin_utils.ansible_glue.action import Action
 from ..plugin_utils.ansible_glue.following import follower_of
 from ..plugin_utils.runs import host_choice, orders
@@ -52,7 +53,11 @@ class ActionModule(Action):
 
     def _order(self) -> Order:
         code, sweep = self.arguments["code"], self.arguments["sweep"]
-        return orders.make(self.project, self.asked, code, sweep, digest(self.run_id))
+        return orders.make(self.project, self.asked, code, sweep, digest(self.run_id), self._published)
+
+    def _published(self) -> StackRuns | None:
+        visit = self.session.visit if self.project.settings.root else None
+        return visit["runs"] if visit else None
 
     def _survey(self) -> dict[str, Any]:
         order = self._order()

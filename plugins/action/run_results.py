@@ -11,7 +11,6 @@ from typing import Any, cast
 from ..module_utils.base.files import expanded
 from ..module_utils.contract.run_results import RUN_RESULTS, Question, ResultsArguments, ResultsRequest, RunEntry, Told
 from ..plugin_utils.ansible_glue.action import Action, plain
-from ..plugin_utils.lock.host_tools import RUNTIME
 from ..plugin_utils.runs import choice, differences
 from ..plugin_utils.runs.pulling import Puller
 from ..plugin_utils.session.session import Session
@@ -89,7 +88,7 @@ class ActionModule(Action):
             # Not `host.shell`, which takes the output for text.
             return self.host.connection.exec_command(command, in_data=data, sudoable=False)
 
-        puller = Puller(run, f"{self.session.root}/tools/{RUNTIME}", self.host.say)
+        puller = Puller(run, self.session.python, self.host.say)
         folder = Path(expanded(request.get("folder") or ".")).absolute()
         pulled, errors = puller.pull(told["runs"][0], told["files"], folder)
         report = self.reported({"runs": told["runs"], "pulled": json.loads(json.dumps(pulled)), "errors": errors})

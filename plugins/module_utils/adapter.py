@@ -24,6 +24,9 @@ from .root_state.offline_inbox import MissingOfflineFiles
 HOST_OPTIONS = {"context": {"type": "json", "required": True}, "secrets": {"type": "dict", "no_log": True}}
 LOCK_OPTIONS = {**HOST_OPTIONS, "lock": {"type": "str", "required": True}}
 PREFIX_OPTIONS = {**LOCK_OPTIONS, "prefix": {"type": "path", "required": True}}
+_FOR_OWNERS = "check that the root and all in it belong to you"
+_FOR_GUESTS = "ask the root's owner to run `gpurig share`, which tells what is closed to you"
+_START_USERS_WORK = ("run", "ray_cluster")
 
 
 def _context(module: Any) -> Context:
@@ -34,9 +37,11 @@ def _context(module: Any) -> Context:
     return Context(Root(root), given["settings"], secrets, prefix, given.get("lock") or NO_LOCK, module.check_mode)
 
 
-def respond(module: Any, step: Callable[[Context, dict[str, Any]], Mapping[str, object]]) -> None:
+def respond(
+    module: Any, step: Callable[[Context, dict[str, Any]], Mapping[str, object]], starts_users_work: bool = False
+) -> None:
     """Run `step` and end the module. What the step puts in its second argument is returned even if it fails."""
-    forbid_world_writes()
+    forbid_world_writes(also_group=not starts_users_work)
     # Ansible would otherwise send all arguments back, the lock among them.
     result: dict[str, Any] = {"invocation": {}}
     context = _context(module)
@@ -54,7 +59,7 @@ def respond(module: Any, step: Callable[[Context, dict[str, Any]], Mapping[str, 
     except MissingOfflineFiles as lacking:
         module.fail_json(msg=str(lacking), lacking=lacking.ids)
     except OSError as error:
-        hint = local_hint(str(error)) or "check that the root and all in it belong to you"
+        hint = local_hint(str(error)) or (_FOR_OWNERS if context.root.owner is None else _FOR_GUESTS)
         # For a link or a rename, the second name is the one that was to be written.
         file = error.filename2 or error.filename or "a file under the root"
         fail(GpurigError(f"cannot use {file}", str(error.strerror), hint))
@@ -63,7 +68,11 @@ def respond(module: Any, step: Callable[[Context, dict[str, Any]], Mapping[str, 
 
 def serve(module: Any, kind: Module[Request, Result], step: Callable[[Context, Request, StackAnswer], Result]) -> None:
     """`respond` for a module whose request and result the contract types."""
-    respond(module, lambda context, result: step(context, module.params, cast(StackAnswer, result)))
+    respond(
+        module,
+        lambda context, result: step(context, module.params, cast(StackAnswer, result)),
+        kind.name in _START_USERS_WORK,
+    )
 
 
 def request_of(module: Any, kind: Module[Request, Result]) -> Request:

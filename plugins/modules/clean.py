@@ -38,6 +38,11 @@ options:
   assume_ended:
     description: Take jobs on hosts without a survey for ended, if they started at least so many days ago.
     type: float
+  ignore_users:
+    description: Other Unix users whose runs and processes are to keep nothing.
+    type: list
+    elements: str
+    default: []
 """
 
 EXAMPLES = r"""
@@ -68,9 +73,11 @@ from ..module_utils.contract.results import Cleaned, StackAnswer
 
 def step(context: Context, request: requests.CleaningRequest, so_far: StackAnswer) -> Cleaned:
     if request["state"] == "surveyed":
-        return {"changed": False, "survey": cleaning.report(context.root)}
+        return {"changed": False, "survey": cleaning.report(context.root, request["ignore_users"])}
     shared, surveys = request["frees_shared"], list(request["surveys"].values())
-    wanted = cleaning.CleanRequest(request["stacks"], request["only"], shared, surveys, request["assume_ended"])
+    wanted = cleaning.CleanRequest(
+        request["stacks"], request["only"], shared, surveys, request["assume_ended"], request["ignore_users"]
+    )
     outcome = cleaning.clean(context, wanted)
     return {"changed": request["state"] == "freed" and bool(outcome["items"]), "clean": outcome}
 
@@ -82,6 +89,7 @@ def main() -> None:
         **{name: {"type": "list", "elements": "str"} for name in ("stacks", "only")},
         "surveys": {"type": "dict", "default": {}},
         "assume_ended": {"type": "float"},
+        "ignore_users": {"type": "list", "elements": "str", "default": []},
         "frees_shared": {"type": "bool", "default": True},
     }
     module = AnsibleModule(options, supports_check_mode=True)

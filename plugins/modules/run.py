@@ -127,13 +127,13 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.adapter import HOST_OPTIONS, serve
 from ..module_utils.contract.runs import RUN, RUN_OPTIONS
-from ..module_utils.runs import dispatch
+from ..module_utils.runs import dispatch, guest_runs
 
 
 def main() -> None:
     own = {"prefix": {"type": "path"}, "request": {"type": "json"}, "wandb_key": {"type": "str", "no_log": True}}
     module = AnsibleModule({**HOST_OPTIONS, **RUN_OPTIONS, **own}, supports_check_mode=True)
-    serve(module, RUN, lambda context, request, result: dispatch.serve(context, request))
+    serve(module, RUN, lambda context, request, result: guest_runs.claiming(dispatch.serve, context, request))
 
 
 if __name__ == "__main__":

@@ -45,6 +45,7 @@ __all__ = [
     "rollback",
     "run",
     "runs",
+    "share",
     "status",
     "submit",
     "verify",
@@ -67,6 +68,7 @@ _MODULES = {
     "._api.rollback": "rollback",
     "._api.run": "run submit",
     "._api.run_results": "pull runs",
+    "._api.share": "share",
     "._api.status": "status",
     "._nightly.api": "nightly_install nightly_remove nightly_run nightly_status report",
     "._results": "HostResult Result StackResult exit_code",
@@ -91,6 +93,7 @@ if _typing.TYPE_CHECKING:
     from ._api.rollback import rollback
     from ._api.run import run, submit
     from ._api.run_results import pull, runs
+    from ._api.share import share
     from ._api.status import status
     from ._nightly.api import nightly_install, nightly_remove, nightly_run, nightly_status, report
     from ._results import HostResult, Result, StackResult, exit_code

@@ -10,6 +10,7 @@ from ansible_collections.gpurig.lab.plugins.module_utils.contract.ray import Nod
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.results import StackReport
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.run_results import Pulled
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.runs import RunReport
+from ansible_collections.gpurig.lab.plugins.module_utils.contract.sharing import Sharing
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.status import CardStatus, HostStatus, SlurmStatus
 from ansible_collections.gpurig.lab.plugins.module_utils.probe.facts import Disk, Facts, GpuStatus
 from ansible_collections.gpurig.lab.plugins.plugin_utils.diagnosis import Finding
@@ -89,6 +90,7 @@ class HostResult(TypedDict):
     ephemeral: NotRequired[bool]
     findings: NotRequired[list[Finding]]
     shares_root_with: NotRequired[list[str]]
+    sharing: NotRequired[Sharing]
     clean: NotRequired[dict[str, Any]]
     command: NotRequired[list[str]]
     commands: NotRequired[list[list[str]]]

@@ -5,6 +5,7 @@
   - module_utils/base/files.py:point_link
   - module_utils/base/files.py:remove_tree
   - module_utils/base/files.py:write_file
+  - module_utils/base/guests.py:withdraw
   - module_utils/base/network.py:download
   - module_utils/base/network.py:receive
   - module_utils/base/permissions.py:copy
@@ -37,6 +38,7 @@
 
 "Its content or its target is checked first":
   - module_utils/activation/activate.py:_cargo_mirror
+  - module_utils/activation/guesthook.py:_point_main
   - module_utils/base/mutex.py:_break
   - module_utils/base/mutex.py:try_hold
   - module_utils/downloads/hub_cache.py:_link
@@ -171,3 +173,7 @@
 
 "It only reads such a command in a project's instructions":
   - plugin_utils/interchange/repository/terminal.py:_run
+
+"It lies in a folder that gpurig has just made, or is gpurig's own link to a guest's folder":
+  - module_utils/runs/guest_runs.py:copy_tree
+  - module_utils/sharing/visit.py:_make_place

@@ -2,57 +2,32 @@
 
 from __future__ import annotations
 
+import ast
 import hashlib
 import inspect
+import json
 import os
 import re
 import shutil
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from ..base import permissions
+from ..base import guests, permissions
 from ..base.errors import GpurigError
 from ..base.files import digest, sha256_file, write_file
 from ..base.network import CA_VARIABLES, DEFAULT, ORIGINS
-from ..base.root_paths import Root
-from ..contract import manifests
+from ..contract import download_items, manifests
 from ..contract.context import Change, Context
 from ..root_state import offline_inbox
-from . import shell_scripts, sitehook
+from . import guesthook, shell_scripts, sitehook
+from .sitehook import JIT_CACHES, USERS_CACHES
 
 UNIT = manifests.Unit("settings", "activation", "1", "1")
 
-USERS_CACHES = {
-    "XDG_CACHE_HOME": "xdg",
-    "HF_HOME": "huggingface",
-    "HF_HUB_CACHE": "huggingface/hub",
-    "HF_DATASETS_CACHE": "huggingface/datasets",
-    "MODELSCOPE_CACHE": "modelscope",
-    "TORCH_HOME": "torch",
-    "PIP_CACHE_DIR": "pip",
-    "UV_CACHE_DIR": "uv-user",
-    "CONDA_PKGS_DIRS": "conda-user",
-    "WANDB_CACHE_DIR": "wandb",
-    "WANDB_DATA_DIR": "wandb-data",
-}
-# Compiled on first use for one host's driver and cards, and unsafe to share over NFS.
-JIT_CACHES = {
-    "TRITON_CACHE_DIR": "triton",
-    "TRITON_HOME": "triton-home",
-    "TORCHINDUCTOR_CACHE_DIR": "inductor",
-    "TORCH_EXTENSIONS_DIR": "torch-extensions",
-    "CUDA_CACHE_PATH": "cuda",
-    "VLLM_CACHE_ROOT": "vllm",
-    "FLASHINFER_WORKSPACE_BASE": "flashinfer",
-    "NUMBA_CACHE_DIR": "numba",
-    "CUPY_CACHE_DIR": "cupy",
-}
 _UNSET = ["PYTHONHOME", "PIP_USER", "PIP_TARGET", "PIP_PREFIX", "PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL"]
 _UNSET += ["PIP_FIND_LINKS", "PIP_CONSTRAINT", "TRANSFORMERS_CACHE"]
 _PROTECTED = ("torch", "torchvision", "torchaudio", "triton", "vllm", "sglang")
-# A Unix socket's path holds 107 bytes, of which Ray adds 68 to its temp folder.
-_LONGEST_SOCKET_FOLDER = 39
 _AS_SCRIPT = '\nif __name__ == "__main__":\n    serve_shell(CONFIG, sys.argv[1])\n'
 
 
@@ -75,10 +50,6 @@ def _toolchain(context: Context) -> dict[str, str]:
     return variables
 
 
-def root_key(root: Root) -> str:
-    return digest(str(root.path), 8)
-
-
 def _depends_on_locale(context: Context, revision: int) -> bool:
     """Whether the prefix's name is other text under a locale such as GBK. The first hook took no notice of that."""
     return revision > 1 and not str(context.prefix).isascii()
@@ -87,7 +58,7 @@ def _depends_on_locale(context: Context, revision: int) -> bool:
 def settings_of(context: Context, revision: int = sitehook.REVISION) -> sitehook.SiteConfig:
     """Activation sets them all. A direct start of Python keeps its own values for those under `defaults`."""
     root, tmp = context.root, str(context.root.tmp)
-    sockets = tmp if len(os.fsencode(tmp)) <= _LONGEST_SOCKET_FOLDER else "/tmp"
+    sockets = tmp if len(os.fsencode(tmp)) <= guesthook.LONGEST_SOCKET_FOLDER else "/tmp"
     defaults = {name: str(root.cache(folder)) for name, folder in USERS_CACHES.items()}
     defaults.update(TMPDIR=tmp, VLLM_RPC_BASE_PATH=sockets, CUDA_DEVICE_ORDER="PCI_BUS_ID")
     defaults["RAY_TMPDIR"] = tmp if sockets == tmp else f"/tmp/gpurig-{os.getuid()}"
@@ -118,7 +89,7 @@ def settings_of(context: Context, revision: int = sitehook.REVISION) -> sitehook
         "prefix": str(context.prefix),
         "site": str(context.site),
         "root": str(root.path),
-        "key": root_key(root),
+        "key": root.key,
         "home": str(root.cache("home")),
         "jit": str(root.cache("jit")),
         "per_host": {name: folder for name, folder in JIT_CACHES.items() if name not in own},
@@ -144,33 +115,94 @@ def _constraints(context: Context) -> str:
     return "\n".join(["# Written by gpurig, so that pip cannot replace these. Change them in the stack.", *pins, ""])
 
 
-def _site_module(context: Context, manifest: manifests.Manifest) -> tuple[int, str]:
-    """Its revision and text. The generation's own copy stays while it is unedited and has these settings."""
+def _ending(config: sitehook.SiteConfig) -> str:
+    return f"\n\nCONFIG = {config!r}\n{_AS_SCRIPT}"
 
-    def ending(revision: int) -> str:
-        return f"\n\nCONFIG = {settings_of(context, revision)!r}\n{_AS_SCRIPT}"
 
+def _installed_hook(context: Context, manifest: manifests.Manifest) -> tuple[int, str]:
+    """The revision and text of the generation's site hook. 0 if it has none, or someone has edited it."""
     path = context.site / shell_scripts.SITE_MODULE
     recorded = manifest.files.get(str(path.relative_to(context.prefix)))
-    if recorded and path.is_file() and sha256_file(path) == recorded[2]:
-        text = path.read_text(encoding="utf-8")
-        revision = int(found[1]) if (found := re.search(r"^REVISION = (\d+)$", text, re.MULTILINE)) else 1
-        if text.endswith(ending(revision)) and (revision >= sitehook.REVISION or not context.settings.get("repair")):
-            return revision, text
-    return sitehook.REVISION, inspect.getsource(sitehook) + ending(sitehook.REVISION)
+    if not (recorded and path.is_file() and sha256_file(path) == recorded[2]):
+        return 0, ""
+    text = path.read_text(encoding="utf-8")
+    return int(found[1]) if (found := re.search(r"^REVISION = (\d+)$", text, re.MULTILINE)) else 1, text
 
 
-def _wanted_files(context: Context, manifest: manifests.Manifest) -> dict[str, str]:
-    revision, module = _site_module(context, manifest)
-    config = settings_of(context, revision)
+def _snapshots(context: Context) -> Iterator[tuple[str, str, str, str, list[list[str]]]]:
+    """The entries of HUB_FILES, in the layouts of downloads/hub_cache.py."""
+    items = [item for item in download_items.of(context.lock, context.root) if item.is_on_hub]
+    for item in items:
+        name, revision = item.entry["repo"].replace("/", "--"), item.entry["revision"]
+        folder = str(item.folder.relative_to(context.root.path))
+        files = [[file["path"], file.get("sha256") or file["git_blob"]] for file in item.files]
+        if item.is_on_modelscope:
+            for each in sorted({revision, item.entry["request"]["revision"], download_items.MODELSCOPE_BRANCH}):
+                yield "MODELSCOPE_CACHE", f"{item.kind}s/{name}", each, folder, files
+            if any(map(item.is_namesake_of, items)):
+                continue
+            revision = digest([download_items.MODELSCOPE, revision], 40)
+        yield guesthook.HUB_CACHE, f"{item.kind}s--{name}", revision, folder, files
+
+
+def _new_hooks(context: Context, config: sitehook.SiteConfig) -> dict[str, str]:
+    """The site hook comes last, since it is what tells that the others are there."""
     site = context.site.relative_to(context.prefix)
+    return {
+        guesthook.HUB_FILES: json.dumps(list(_snapshots(context))) + "\n",
+        f"{site}/_gpurig_guests.py": inspect.getsource(guests),
+        f"{site}/{shell_scripts.GUEST_MODULE}": inspect.getsource(guesthook),
+        f"{site}/{shell_scripts.SITE_MODULE}": inspect.getsource(sitehook) + _ending(config),
+    }
+
+
+def _hooks(context: Context, manifest: manifests.Manifest) -> tuple[int, dict[str, str]]:
+    """Their revision, and those to write. The generation's own stay while they are unedited and have these settings."""
+    revision, text = _installed_hook(context, manifest)
+    is_recent = revision >= sitehook.REVISION or not context.settings.get("repair")
+    if revision and is_recent and text.endswith(_ending(settings_of(context, revision))):
+        return revision, {}
+    return sitehook.REVISION, _new_hooks(context, settings_of(context, sitehook.REVISION))
+
+
+def _scripts(context: Context, config: sitehook.SiteConfig, revision: int) -> dict[str, str]:
     hooks = context.prefix / "etc/conda/activate.d"
     package_scripts = [str(path) for path in sorted(hooks.glob("*.sh")) if path.name != shell_scripts.HOOK]
     return {
-        "activate.sh": shell_scripts.activate(str(context.prefix), package_scripts),
-        f"etc/conda/activate.d/{shell_scripts.HOOK}": shell_scripts.hook(config),
+        "activate.sh": shell_scripts.activate(str(context.prefix), package_scripts, revision),
+        f"etc/conda/activate.d/{shell_scripts.HOOK}": shell_scripts.hook(config, revision),
+    }
+
+
+def admit_guests(context: Context) -> bool:
+    """Give an earlier generation the hooks that guests need, with the settings that it has. True if it lacked them."""
+    manifest = manifests.read_all(context.prefix).get(UNIT.subject) or manifests.Manifest(UNIT)
+    revision, text = _installed_hook(context, manifest)
+    if revision >= shell_scripts.FIRST_FOR_GUESTS:
+        return False
+    paths = {context.prefix / name: stamp[2] for name, stamp in manifest.files.items() if name.endswith(".sh")}
+    is_edited = not revision or not all(path.is_file() and sha256_file(path) == paths[path] for path in paths)
+    if is_edited or (revision == 1 and _depends_on_locale(context, sitehook.REVISION)):
+        cause = "its activation was edited, or is not complete" if is_edited else "it is from the first release"
+        raise GpurigError(f"guests cannot use {context.prefix}", cause, "apply the stack with --repair")
+    if not context.check_mode:
+        config = ast.literal_eval(text.rpartition("\nCONFIG = ")[2].removesuffix(_AS_SCRIPT))
+        mode = (context.prefix / "activate.sh").stat().st_mode & 0o644
+        for name, new in {**_new_hooks(context, config), **_scripts(context, config, sitehook.REVISION)}.items():
+            write_file(context.prefix / name, new, mode)
+            manifest.files[name] = manifests.stamp(context.prefix / name)
+        manifests.write(context.prefix, manifest)
+    return True
+
+
+def _wanted_files(context: Context, manifest: manifests.Manifest) -> dict[str, str]:
+    revision, modules = _hooks(context, manifest)
+    config = settings_of(context, revision)
+    site = context.site.relative_to(context.prefix)
+    return {
+        **_scripts(context, config, revision),
         f"etc/conda/deactivate.d/{shell_scripts.HOOK}": shell_scripts.DEACTIVATE,
-        f"{site}/{shell_scripts.SITE_MODULE}": module,
+        **modules,
         f"{site}/00-gpurig.pth": "import _gpurig_site; _gpurig_site.start(_gpurig_site.CONFIG)\n",
         # The .pth files in between may add paths through the link again.
         f"{site}/~gpurig.pth": "import _gpurig_site; _gpurig_site.pin_paths(_gpurig_site.CONFIG['prefix'])\n",
@@ -215,7 +247,9 @@ def _cargo_mirror(context: Context, change: Change) -> None:
 
 def activated(context: Context, base: Mapping[str, str]) -> dict[str, str]:
     """`base` as a shell has it after sourcing activate.sh, so that checks and builds see what users will."""
-    return sourced(context.prefix, base)
+    # A guest's `gpurig_env` is in no activate.sh. It may name their HF_HOME, which activation must see.
+    own = context.settings["env"] if context.root.owner is not None else {}
+    return sourced(context.prefix, {**base, **own}) | own
 
 
 def sourced(prefix: Path, base: Mapping[str, str]) -> dict[str, str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from shlex import quote
 
+from ..base.root_paths import ROOT_MARKER
 from . import sitehook
 from .sitehook import DRIVER_LIBRARY, FOREIGN_LIBRARIES
 
@@ -12,6 +13,9 @@ HOOK = "~gpurig.sh"
 """conda runs its activation scripts in order of name, and this one must have the last word."""
 
 SITE_MODULE = "_gpurig_site.py"
+GUEST_MODULE = "_gpurig_guest.py"
+FIRST_FOR_GUESTS = 3
+"""The first revision of the site hook that serves other users."""
 
 _HEADER = "# Written by gpurig. Put your own settings under `env` in the stack.\n"
 
@@ -79,17 +83,23 @@ def _deactivate_line(prefix: str) -> str:
     return f". {quote(f'{prefix}/etc/conda/deactivate.d/{HOOK}')}"
 
 
-def hook(config: sitehook.SiteConfig) -> str:
+def hook(config: sitehook.SiteConfig, revision: int) -> str:
     """The settings themselves. `conda activate` runs this, and so does activate.sh."""
     prefix = config["prefix"]
     lines = [_HEADER + _deactivate_line(prefix), _SETTER]
-    lines.append('_gpurig_set HF_TOKEN_PATH "${HF_TOKEN_PATH:-${HF_HOME:-${HOME:-}/.cache/huggingface}/token}"')
     flags = "-I -S -X utf8" if "PYTHONUTF8" in config["defaults"] and not prefix.isascii() else "-I -S"
-    ask = f'{quote(prefix + "/bin/python")} {flags} {quote(config["site"] + "/" + SITE_MODULE)} "$$" 2>/dev/null'
+    script = f"{quote(prefix + '/bin/python')} {flags} {quote(config['site'] + '/' + SITE_MODULE)}"
+    if serves_guests := revision >= FIRST_FOR_GUESTS:
+        marker = quote(f"{config['root']}/{ROOT_MARKER}")
+        lines.append("# Another user than the root's owner gets folders of their own.\n_gpurig_guest=")
+        lines.append(f"[ -O {marker} ] || [ ! -e {marker} ] || _gpurig_guest=$({script} {sitehook.AS_GUEST}) || return")
+    lines.append('_gpurig_set HF_TOKEN_PATH "${HF_TOKEN_PATH:-${HF_HOME:-${HOME:-}/.cache/huggingface}/token}"')
+    ask = f'{script} "$$" 2>/dev/null'
     lines.append(f'_gpurig_jit=$({ask}) || _gpurig_jit={quote(config["jit"])}/"$(uname -n)"')
     lines += [f'_gpurig_set {name} "$_gpurig_jit/{folder}"' for name, folder in config["per_host"].items()]
     lines += [f"_gpurig_set {name}" for name in config["unset"]]
     lines += [f"_gpurig_set {name} {quote(value)}" for name, value in {**config["defaults"], **config["fixed"]}.items()]
+    lines += ['eval "$_gpurig_guest"\nunset _gpurig_guest'] * serves_guests
     foreign = " | ".join(f"*{name}*" for name in FOREIGN_LIBRARIES)
     libraries = _LIBRARIES.replace("FOREIGN", foreign).replace("DRIVER", DRIVER_LIBRARY)
     lines.append(libraries.replace("NVIDIA", quote(config["site"] + "/nvidia")))
@@ -98,14 +108,14 @@ def hook(config: sitehook.SiteConfig) -> str:
     return "\n".join(lines)
 
 
-def activate(prefix: str, package_scripts: Sequence[str]) -> str:
+def activate(prefix: str, package_scripts: Sequence[str], revision: int) -> str:
     """What `conda activate` does, without conda."""
     lines = [_HEADER + "# Source this file in bash or zsh. `gpurig_deactivate` undoes it."]
     if package_scripts:
         lines.append(f"_gpurig_conda=${{CONDA_PREFIX:-}}\nexport CONDA_PREFIX={quote(prefix)}")
         lines += [f". {quote(script)}" for script in package_scripts]
         lines.append('if [ -n "$_gpurig_conda" ]; then CONDA_PREFIX=$_gpurig_conda; else unset CONDA_PREFIX; fi')
-    lines.append(f". {quote(f'{prefix}/etc/conda/activate.d/{HOOK}')}")
+    lines.append(f". {quote(f'{prefix}/etc/conda/activate.d/{HOOK}')}" + " || return" * (revision >= FIRST_FOR_GUESTS))
     lines.append(f"_gpurig_set CONDA_PREFIX {quote(prefix)}")
     lines.append(f"gpurig_deactivate() {{\n    {_deactivate_line(prefix)}\n}}\n")
     return "\n".join(lines)

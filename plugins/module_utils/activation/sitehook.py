@@ -4,6 +4,8 @@ A process may be started through the link ROOT/envs/NAME, which a later apply mo
 real folder. It also gives a process that no shell activated (an IDE, Jupyter, Slurm) the settings of activation,
 and leaves the trace by which `gpurig clean` knows, on any host of the root, that the generation is in use.
 
+For another user than the root's owner, guesthook.py adjusts the settings.
+
 Every start pays for what this file imports, so that is `os` and `sys` alone.
 """
 
@@ -32,7 +34,32 @@ if TYPE_CHECKING:
 
 
 # Raise it when this file behaves differently. New generations get the new file, and others keep theirs until a repair.
-REVISION = 2
+REVISION = 3
+USERS_CACHES = {
+    "XDG_CACHE_HOME": "xdg",
+    "HF_HOME": "huggingface",
+    "HF_HUB_CACHE": "huggingface/hub",
+    "HF_DATASETS_CACHE": "huggingface/datasets",
+    "MODELSCOPE_CACHE": "modelscope",
+    "TORCH_HOME": "torch",
+    "PIP_CACHE_DIR": "pip",
+    "UV_CACHE_DIR": "uv-user",
+    "CONDA_PKGS_DIRS": "conda-user",
+    "WANDB_CACHE_DIR": "wandb",
+    "WANDB_DATA_DIR": "wandb-data",
+}
+# Compiled on first use for one host's driver and cards, and unsafe to share over NFS.
+JIT_CACHES = {
+    "TRITON_CACHE_DIR": "triton",
+    "TRITON_HOME": "triton-home",
+    "TORCHINDUCTOR_CACHE_DIR": "inductor",
+    "TORCH_EXTENSIONS_DIR": "torch-extensions",
+    "CUDA_CACHE_PATH": "cuda",
+    "VLLM_CACHE_ROOT": "vllm",
+    "FLASHINFER_WORKSPACE_BASE": "flashinfer",
+    "NUMBA_CACHE_DIR": "numba",
+    "CUPY_CACHE_DIR": "cupy",
+}
 FOREIGN_LIBRARIES = (
     *("libcudart.so", "libcublas.so", "libcublasLt.so", "libcudnn.so", "libnccl.so", "libnvJitLink.so"),
     *("libnvrtc.so", "libcufft.so", "libcurand.so", "libcusolver.so", "libcusparse.so", "libcupti.so", "libc10.so"),
@@ -44,6 +71,7 @@ _LOCAL_FUSE = ("fuse.fuse-overlayfs", "fuse.mergerfs", "fuse.squashfuse")
 LOCAL_FOLDERS = ("/var/tmp", "/tmp", "/dev/shm")
 USERS = ".gpurig/users"
 DATASETS = ".gpurig/datasets"
+AS_GUEST = "guest"
 _LONGEST_TRACE = 200
 _started: list[bool] = []
 
@@ -87,7 +115,7 @@ def jit_folder(config: SiteConfig) -> str:
     noted = _text(f"{config['root']}/hosts/{node}.jit").strip()
     is_sound = noted.startswith(("/", "~/")) and "\0" not in noted
     chosen = os.environ.get("GPURIG_JIT_DIR") or (noted if is_sound else "")
-    if chosen or lies_on_network(config["root"]):
+    if chosen or lies_on_network(config["jit"]):
         for base in [chosen] * bool(chosen) + [each for each in LOCAL_FOLDERS if not lies_on_network(each)]:
             private, folder = local_jit(base, config["key"])
             try:
@@ -318,6 +346,44 @@ def _keep_terminal_encoding() -> None:
                 stream.reconfigure(encoding=encoding, errors="backslashreplace")  # type: ignore[union-attr]
 
 
+def _guest_hook(config: SiteConfig) -> Any:
+    """None for the root's owner, and for gpurig's own installers and checks."""
+    try:
+        is_owner = os.stat(config["root"] + "/.gpurig-root").st_uid == os.geteuid()
+    except OSError:
+        return None
+    if is_owner or os.environ.get("HOME") == config["home"]:
+        return None
+    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    # Activation runs this file without its folder on the path.
+    sys.path.append(config["site"])
+    hook = __import__("_gpurig_guest")
+    sys.path.pop()
+    if hook.guests.owner_of(config["root"]) is None:
+        sys.dont_write_bytecode = before
+        return None
+    return hook
+
+
+def _start_as_guest(config: SiteConfig, hook: Any) -> None:
+    env = os.environ
+    is_set_up = env.get("GPURIG_PREFIX") == config["prefix"] and hook.PLACE in env
+    _share_lock(f"{config['prefix']}/.gpurig/lock.json")
+    hook.claim(config, os.getpid())
+    if is_set_up:
+        return
+    try:
+        own = hook.prepare(config, USERS_CACHES, JIT_CACHES)
+    except SystemExit as refusal:
+        # An exception here would be a fatal error of the interpreter, with a traceback.
+        os.write(2, os.fsencode(f"{refusal}\n"))
+        os._exit(1)
+    for name in (*own["defaults"], *own["per_host"]):
+        if env.get(name, "").startswith(config["root"] + "/"):
+            del env[name]
+    _adopt_settings(own)
+
+
 def start(config: SiteConfig) -> None:
     # Python may read the .pth files twice.
     if not _started:
@@ -328,14 +394,24 @@ def start(config: SiteConfig) -> None:
             _keep_terminal_encoding()
         _watch_imports(config)
     pin_paths(config["prefix"])
-    if os.environ.get("GPURIG_PREFIX") != config["prefix"]:
-        _adopt_settings(config)
-    leave_trace(config)
+    if hook := _guest_hook(config):
+        _start_as_guest(config, hook)
+    else:
+        if os.environ.get("GPURIG_PREFIX") != config["prefix"]:
+            _adopt_settings(config)
+        leave_trace(config)
     _preload(config["prefix"])
 
 
 def serve_shell(config: SiteConfig, pid: str) -> None:
-    """What activation needs of this file, which it runs as a script."""
+    """What activation needs of this file, which it runs as a script. AS_GUEST in place of a pid gives shell code."""
     config = _native(config)
-    leave_trace(config, pid)
-    sys.stdout.buffer.write(os.fsencode(jit_folder(config)))
+    hook = _guest_hook(config)
+    if pid != AS_GUEST:
+        hook.claim(config, int(pid)) if hook else leave_trace(config, pid)
+        sys.stdout.buffer.write(os.fsencode(jit_folder(config)))
+    elif hook:
+        own = hook.prepare(config, USERS_CACHES, JIT_CACHES)
+        if lies_on_network(config["root"]) and not hook.guests.is_invited(config["root"]):
+            sys.stderr.write(hook.UNSEEN)
+        sys.stdout.buffer.write(os.fsencode(hook.as_shell(config, own, jit_folder(own))))

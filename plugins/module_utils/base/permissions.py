@@ -14,6 +14,8 @@ from .logins import without_logins
 
 FOR_SHELLS = "umask o-w"
 """`forbid_world_writes`, as the start of a command for sh."""
+FOR_INSTALLS = "umask go-w"
+"""Other users may work in an environment, and must not be able to change it."""
 
 _SECRET_FILE = re.compile(
     r"\.env([._-].*)?|.*\.env|\.envrc|[._]netrc|\.pypirc|\.npmrc|\.pgpass|\.git-credentials|\.vault.pass.*|\.?token"
@@ -24,10 +26,10 @@ _SECRET_FILE = re.compile(
 _SAMPLES = (".example", ".sample", ".template", ".dist")
 
 
-def forbid_world_writes() -> int:
+def forbid_world_writes(also_group: bool = False) -> int:
     """For this process and all that it starts. The rest of the user's umask stays. Returns the umask before."""
     before = os.umask(0o077)
-    os.umask(before | stat.S_IWOTH)
+    os.umask(before | stat.S_IWOTH | stat.S_IWGRP * also_group)
     return before
 
 

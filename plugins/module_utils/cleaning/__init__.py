@@ -5,9 +5,10 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator
 
-from ..base import mutex
+from ..base import guests, mutex
 from ..contract.context import Context
 from ..contract.results import CleanReport
+from ..runs import guest_runs
 from . import caches, environments, leftovers, models
 from .plan import CleanPlan, CleanRequest
 from .usage import Usage, report
@@ -30,12 +31,26 @@ def _alone(context: Context) -> Iterator[None]:
         yield
 
 
+def _review_own(context: Context, owner: int, plan: CleanPlan) -> None:
+    root = context.root
+    plan.keep("root", root.path, f"it belongs to {guests.name_of(owner)}, and only they can clean it")
+    plan.finish_earlier(root.cache())
+    caches.review_snapshots(root, plan)
+    leftovers.review_users_caches(root, plan)
+    if not context.check_mode:
+        guest_runs.follow(root)
+
+
 def clean(context: Context, request: CleanRequest) -> CleanReport:
-    """In check mode, it only reports."""
-    plan = CleanPlan(request, context.root.path)
+    """In check mode, it only reports. For a guest, it looks at their own folder alone."""
+    plan = CleanPlan(request, context.root.own)
     with _alone(context):
-        usage = Usage(context.root, request.reports, request.assume_ended_days, context.slurm is not None)
-        if request.shared:
+        usage = Usage(
+            context.root, request.reports, request.assume_ended_days, context.slurm is not None, request.ignored_users
+        )
+        if context.root.owner is not None:
+            _review_own(context, context.root.owner, plan)
+        elif request.shared:
             installer = _holder(context, _INSTALLING)
             locks = environments.review(context, usage, plan, installer)
             models.review(context.root, usage, locks, plan, _holder(context, _DOWNLOADING))

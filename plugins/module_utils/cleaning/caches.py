@@ -52,7 +52,7 @@ def review(context: Context, usage: Usage, locks: Locks, plan: CleanPlan) -> Non
     plan.free("cache", root.cache("bytecode"), _UNUSED, stores)
     _review_archives(root, locks, plan)
     _review_prebuilt(root, locks, plan)
-    _review_snapshots(root, plan)
+    review_snapshots(root, plan)
 
 
 def _spare_records(root: Root, locks: Collection[Lock]) -> Records:
@@ -222,7 +222,7 @@ def _is_wheel(name: str) -> bool:
     return name.endswith((".whl", ".whl.part"))
 
 
-def _review_snapshots(root: Root, plan: CleanPlan) -> None:
+def review_snapshots(root: Root, plan: CleanPlan) -> None:
     """Each run has its own copy of its code. These files only spare a later `submit` the sending."""
     top = root.cache("snapshots")
     if not ownership.is_own(top):

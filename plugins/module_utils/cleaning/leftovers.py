@@ -8,7 +8,7 @@ import re
 import time
 from pathlib import Path
 
-from ..activation import activate, sitehook
+from ..activation import sitehook
 from ..base import mutex, own_code, ownership
 from ..base.files import read_json
 from ..base.root_paths import Root
@@ -102,7 +102,7 @@ def _is_own_by_content(path: Path) -> bool:
 
 def review_users_caches(root: Root, plan: CleanPlan) -> None:
     """Named with their size, since they are often what fills the disk."""
-    for name in sorted({folder.partition("/")[0] for folder in activate.USERS_CACHES.values()}):
+    for name in sorted({folder.partition("/")[0] for folder in sitehook.USERS_CACHES.values()}):
         found = {(each.st_dev, each.st_ino): each.st_blocks * 512 for each in statuses(root.cache(name))}
         if len(found) > 1:
             plan.keep("cache", root.cache(name), "your own programs filled it", sum(found.values()))
@@ -119,10 +119,10 @@ def review_jit(context: Context, usage: Usage, plan: CleanPlan) -> None:
         context.settings["env"].get("GPURIG_JIT_DIR"),
         *sitehook.LOCAL_FOLDERS,
     ]
-    places = [sitehook.local_jit(base, activate.root_key(root)) for base in bases if base]
-    tops = {root.cache("jit", os.uname().nodename): root.path}
+    places = [sitehook.local_jit(base, root.key) for base in bases if base]
+    tops = {root.cache("jit", os.uname().nodename): root.own}
     tops |= {Path(folder): Path(private) for private, folder in places if _is_own_folder(private)}
-    names = set(activate.JIT_CACHES.values())
+    names = set(sitehook.JIT_CACHES.values())
     if (root.path / offline_inbox.FOLDER).is_dir() or context.settings.get("offline"):
         # These two also hold downloads.
         names -= {"flashinfer", "vllm"}

@@ -122,7 +122,7 @@ class _Shelf:
             return NOT_MADE
         if not self.locks.are_whole:
             return "a generation stays whose lock cannot be read"
-        if user := self.usage.process_in(folder):
+        if user := self.usage.process_in(folder) or self.usage.guests.here(folder.name[-12:]):
             return f"{user} uses it"
         if user := next((who for who, text in self._mentions.items() if folder.name in text), None):
             return f"{user} names it"

@@ -34,6 +34,7 @@ class CleanRequest:
     """False where another host of the root takes care of all but this host's own caches."""
     reports: Sequence[UsageSurvey] = ()
     assume_ended_days: float | None = None
+    ignored_users: Collection[str] = ()
 
 
 def statuses(path: Path) -> Iterator[os.stat_result]:

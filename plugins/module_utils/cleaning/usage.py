@@ -1,4 +1,4 @@
-"""Who uses a folder, or may: processes here, activated shells, runs, and the other hosts of a shared root."""
+"""Who uses a folder, or may: processes here, activated shells, runs, guests, and the other hosts of a shared root."""
 
 from __future__ import annotations
 
@@ -8,21 +8,22 @@ import os
 import socket
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from ..activation import sitehook
+from ..base import guests
 from ..base.files import digest, read_json
 from ..base.root_paths import ROOT_MARKER, Root, state_folder
 from ..contract.results import PrefixUse, UsageSurvey
 from ..generations.lifecycle import numbered
 from ..root_state import host_records, slurm_view
 from ..runs.folder import LIVE, RunFolder
+from .guest_use import GuestUse
 
 _DAY = 24 * 3600
-_RESUMABLE = ("failed", "stopped")
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,11 @@ class Usage:
     """What `report` gave on the other hosts."""
     assume_ended_days: float | None = None
     is_login_node: bool = False
+    ignored_users: Collection[str] = ()
+
+    @cached_property
+    def guests(self) -> GuestUse:
+        return GuestUse(self.root, self.ignored_users)
 
     @cached_property
     def processes(self) -> list[_Process]:
@@ -101,7 +107,8 @@ class Usage:
     def here(self, prefix: Path) -> str | None:
         """Who uses the environment on this host."""
         shells = sitehook.living_shells(str(prefix / sitehook.USERS / socket.gethostname()))
-        return self.process_in(prefix) or (f"shell {shells[0].split()[0]}" if shells else None)
+        user = self.guests.here(guests.subject(str(prefix))) or self.process_in(prefix)
+        return user or (f"shell {shells[0].split()[0]}" if shells else None)
 
     @cached_property
     def open_runs(self) -> dict[Path, Mapping[str, object]]:
@@ -112,9 +119,8 @@ class Usage:
         found: dict[Path, Mapping[str, object]] = {}
         for path in sorted(self.root.runs.glob("*/run.json")):
             with contextlib.suppress(OSError):
-                state = (record := read_json(path) or {}).get("state")
-                if state in LIVE or (state in _RESUMABLE and RunFolder(path.parent).has_checkpoint):
-                    found[path.parent] = record
+                if (folder := RunFolder(path.parent)).is_open:
+                    found[folder.path] = read_json(path) or {}
         return found
 
     @cached_property
@@ -122,7 +128,7 @@ class Usage:
         found = {}
         for folder, record in self.open_runs.items():
             prefix, name = str(record.get("prefix")), folder.name
-            if record["state"] in LIVE:
+            if record.get("state") in LIVE:
                 found[prefix] = f"run {name} uses it, until it ends or `gpurig run --stop {name}`"
             else:
                 found.setdefault(prefix, f"run {name} can be resumed in it")
@@ -147,7 +153,14 @@ class Usage:
             if answer or not self.has_lapsed(last / 1e9):
                 when = time.strftime("%Y-%m-%d %H:%M", time.localtime(last / 1e9))
                 return f"a job on {host} may use it: one started on {when}. Clean that host too, or see --assume-ended"
-        return next((f"{each['user']} on {host} uses it" for host, each in said.items() if each and each["user"]), None)
+
+        def has_ended(host: str, moment: float) -> bool:
+            if answer := said.get(host):
+                return moment <= answer.get("last_guest", 0)
+            return self.has_lapsed(moment) or self._is_idle_node(host, moment)
+
+        seen = (f"{each['user']} on {host} uses it" for host, each in said.items() if each and each["user"])
+        return next(seen, None) or self.guests.elsewhere(guests.subject(str(prefix)), has_ended)
 
     def of(self, prefix: Path) -> str | None:
         """Why the environment must stay, if it must."""
@@ -168,11 +181,13 @@ def prefixes(root: Root) -> list[Path]:
     return list(dict.fromkeys(prefix.resolve() for prefix in places(root)))
 
 
-def report(root: Root) -> UsageSurvey:
-    hostname, usage = socket.gethostname(), Usage(root)
+def report(root: Root, ignored_users: Collection[str] = ()) -> UsageSurvey:
+    hostname, usage = socket.gethostname(), Usage(root, ignored_users=ignored_users)
     # The times come first: a job that starts during the look at the processes then spoils the word.
     times = {prefix: _last_use(prefix / sitehook.USERS / hostname) for prefix in prefixes(root)}
     found = {str(prefix): PrefixUse(last_use=last, user=usage.here(prefix)) for prefix, last in times.items()}
+    for prefix, use in found.items():
+        use["last_guest"] = usage.guests.last_start(guests.subject(prefix), hostname)
     known = [each["hostname"] for each in host_records.hosts(root)]
     marker = root.path / ROOT_MARKER
     # A copy of a disk may have the same inodes, but not a record of the host that it was given to.

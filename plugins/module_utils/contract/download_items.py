@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -61,7 +60,7 @@ class DownloadItem:
     @property
     def own_path(self) -> Path | None:
         """The user's folder, if that is the origin."""
-        return Path(os.path.expanduser(self.entry["path"])) if self.entry.get("path") else None
+        return self.root.expanded(self.entry["path"]) if self.entry.get("path") else None
 
     @property
     def folder(self) -> Path:

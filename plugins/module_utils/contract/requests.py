@@ -117,6 +117,7 @@ class CleaningRequest(TypedDict):
     surveys: dict[str, results.UsageSurvey]
     assume_ended: float | None
     frees_shared: bool
+    ignore_users: list[str]
 
 
 STACK_INFO: Module[StackInfoRequest, results.InstalledStacks] = Module("stack_info")

@@ -167,7 +167,12 @@ class Joined(Answer):
     hosts: list[HostRecord]
 
 
-class PrefixUse(TypedDict):
+class _ByGuests(TypedDict, total=False):
+    last_guest: float
+    """When a guest has last started something in it there."""
+
+
+class PrefixUse(_ByGuests):
     last_use: int | None
     user: str | None
 

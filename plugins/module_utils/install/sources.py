@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ..base import dists, mutex, permissions
 from ..base.errors import GpurigError
-from ..base.files import expanded, scratch, sha256_file, write_file
+from ..base.files import scratch, sha256_file, write_file
 from ..contract import locked_files, manifests
 from ..contract.context import Change, Context
 from ..contract.lock import Checkout, LockedSource
@@ -31,7 +31,7 @@ _REDIRECT = f"import os, io; _ = os.getenv({REDIRECT_VARIABLE!r}); _ and exec(io
 def folder_of(context: Context, entry: LockedSource) -> Path:
     if entry.get("path"):
         # That of a `local` source is relative.
-        return context.root.path / expanded(entry["path"])
+        return context.root.path / context.root.expanded(entry["path"])
     return context.root.src / context.lock["stack"] / checkout_name(entry)
 
 

@@ -133,6 +133,10 @@ def _place(output: Output, section: str, mounts: list[_Mount]) -> _Place:
     }
     if "origin" in found:
         root["moved_from"] = found["origin"]
+    if "owner" in found:
+        root["owner"] = found["owner"]
+    if "closed" in found:
+        root["closed"] = found["closed"].split(" ", 1)
     return _Place(root, disk, mount, (number(found["marked"]) or 0) if "marked" in found else None)
 
 

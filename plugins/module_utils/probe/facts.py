@@ -49,12 +49,16 @@ class Disk(TypedDict):
     folder: str | None
 
 
-class _OnMovedRoots(TypedDict, total=False):
+class _OnSomeRoots(TypedDict, total=False):
     moved_from: str
     """The root whose Python its tools would run."""
+    owner: str
+    """The Unix user who made it, if that is another."""
+    closed: list[str]
+    """The owner and the path of a folder that the user may not enter: the root, or one above it."""
 
 
-class RootFacts(_OnMovedRoots):
+class RootFacts(_OnSomeRoots):
     path: str
     exists: bool
     writable: bool

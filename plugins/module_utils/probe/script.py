@@ -198,6 +198,8 @@ describe_root() {
     [ -d "$1" ] && echo "exists yes"
     [ -d "$near" ] && [ -w "$near" ] && echo "writable yes"
     [ -f "$1/$root_marker" ] && mine "$1" && echo "marked $(date -r "$1/$root_marker" +%s)"
+    [ ! -f "$1/$root_marker" ] || [ -O "$1/$root_marker" ] || echo "owner $(stat -L -c %U "$1/$root_marker")"
+    [ ! -d "$near" ] || [ -x "$near" ] || printf 'closed %s %s\n' "$(stat -L -c %U "$near")" "$near"
     for tool in "$1"/tools/*; do
         [ -s "$tool" ] || [ -d "$tool" ] || continue
         # The first form of gpurig's Python names its root. In a copy, it would run the original's.

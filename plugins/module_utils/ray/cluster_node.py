@@ -35,7 +35,7 @@ class ClusterNode:
     @staticmethod
     def parent(root: Root) -> Path:
         # Hosts may share a root.
-        return root.path / "ray" / socket.gethostname()
+        return root.own / "ray" / socket.gethostname()
 
     @property
     def folder(self) -> Path:

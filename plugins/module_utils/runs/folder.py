@@ -12,9 +12,11 @@ from pathlib import Path
 
 from ..base import process_tree, slurm, slurm_job
 from ..base.errors import GpurigError, certain
+from ..base.files import read_json
 from ..base.jobs import Job
 from ..base.root_paths import Root
 from ..contract.runs import PublicRecord, RunRecord, RunState, SlurmRun
+from ..root_state import guest_claims
 from . import checkpoints, ids, stored
 
 LIVE = ("queued", "starting", "running")
@@ -85,6 +87,12 @@ class RunFolder:
         return checkpoints.exists(definition.get("framework", "none") if definition else "none", self.checkpoints)
 
     @property
+    def is_open(self) -> bool:
+        """Whether it is live or can be resumed, by its record alone, even if that is not whole."""
+        state = (read_json(self.path / "run.json") or {}).get("state")
+        return state in LIVE or (state in ("failed", "stopped") and self.has_checkpoint)
+
+    @property
     def job(self) -> Job[RunRecord]:
         """The supervisor."""
         own = self.path / ".gpurig"
@@ -99,6 +107,8 @@ class RunFolder:
     def end(self, state: RunState, detail: str, error: GpurigError | None = None) -> None:
         failure = error.as_dict() if error else None
         self.job.update({"state": state, "detail": detail, "error": failure, "ended": time.time()})
+        if not self.is_open:
+            guest_claims.release(self.path)
 
     def standing(self) -> RunRecord:
         """The record, corrected where its supervisor has died without a word."""

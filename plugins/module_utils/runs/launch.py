@@ -18,7 +18,7 @@ from ..contract.context import Context
 from ..contract.runs import SUBMITTED, KeptSnapshot, RunRecord
 from ..contract.snapshots import Snapshot
 from ..generations import lifecycle
-from . import code_changes, command, local_sources, supervisor
+from . import code_changes, command, guest_runs, local_sources, supervisor
 from .folder import LIVE, RunFolder
 from .placement import Busy
 from .preparation import REDIRECT, Checked, Preparation, RunRequest
@@ -110,6 +110,8 @@ def _make_folders(preparation: Preparation, trees: Iterable[ReceivedTree]) -> li
                 write_json(folder.path / request.snapshots[tree.name]["manifest"], tree.manifest)
             if copies := preparation.copies(folder.path):
                 local_sources.write_redirect(folder.path / REDIRECT, copies)
+            for source, copy in preparation.working_copies(folder.path).items():
+                guest_runs.copy_tree(Path(source), Path(copy), folder.path)
     except BaseException:
         for folder in folders:
             remove_tree(folder.path)

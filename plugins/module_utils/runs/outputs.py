@@ -14,6 +14,7 @@ from ..base.errors import GpurigError
 from ..base.files import human_size, read_json
 from ..contract.run_results import RunFile, RunFiles
 from ..contract.runs import RunRecord
+from .guest_runs import COPIED
 
 _RECORDS = re.compile(
     r"(?:attempts/\d+/)?(?:log|metrics\.jsonl|command\.sh|(?:run|lock|sources)\.json|(?:diffs|manifests)/.+)"
@@ -125,6 +126,7 @@ def choose(folder: Path, record: RunRecord, checkpoints: Sequence[str], include:
         for each in (record.get("snapshots") or {}).values()
         for path in read_json(folder / each["manifest"]) or ()
     }
+    sent.update(read_json(folder / COPIED) or ())
     written = [each for each in everything if each["path"] not in sent]
     saved = _checkpoints(written)
     taken = list(dict.fromkeys(name for word in checkpoints for name in _chosen(folder, word, list(saved))))

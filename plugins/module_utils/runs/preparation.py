@@ -23,7 +23,7 @@ from ..contract.snapshots import REDIRECT_VARIABLE, local_path
 from ..downloads import datasets, models
 from ..install import sources
 from ..probe.facts import Facts
-from . import command, cpus_and_disk, placement, tracking
+from . import command, cpus_and_disk, guest_runs, placement, tracking
 from .folder import RunFolder
 from .provenance import SourceTree
 from .supervisor import RunJob
@@ -86,6 +86,9 @@ class Preparation:
         places = {name: self.context.root.path / local_path(stack, name) for name in kept if name != SUBMITTED}
         return {str(place): str(folder / kept[name]["folder"]) for name, place in places.items()}
 
+    def working_copies(self, folder: Path) -> dict[str, str]:
+        return guest_runs.working_copies(self.context, self.requests[0].definition, folder, self.copies(folder))
+
     def job(self, request: RunRequest, folder: Path) -> RunJob:
         context, env, copies = self.context, self._environment[0], self.copies(folder)
         trees: dict[str, SourceTree] = {
@@ -93,6 +96,7 @@ class Preparation:
             for entry in context.lock["sources"]
         }
         definition = command.with_params(request.as_asked, request.definition["wandb"] if request.wandb else {})
+        places = {**copies, **self.working_copies(folder)}
         values: command.Values = {
             "run": str(folder),
             "name": folder.name,
@@ -102,7 +106,7 @@ class Preparation:
             "project": request.wandb["project"] if request.wandb else "",
             "models": {name: str(path.resolve()) for name, path in models.places(context).items()},
             "datasets": {name: str(path.resolve()) for name, path in datasets.places(context).items()},
-            "sources": {name: copies.get(tree["folder"], tree["folder"]) for name, tree in trees.items()},
+            "sources": {name: places.get(tree["folder"], tree["folder"]) for name, tree in trees.items()},
         }
         cwd = folder / request.snapshots[SUBMITTED]["folder"] if SUBMITTED in request.snapshots else folder
         if source := definition["source"]:

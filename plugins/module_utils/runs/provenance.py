@@ -19,8 +19,8 @@ _SECONDS = 120
 
 
 def _git(program: str, folder: Path, *arguments: str) -> str | None:
-    """Only commands that never write to the repository, which may be a person's own."""
-    argv = [program, "--no-optional-locks", "--no-pager", *arguments]
+    """Only commands that never write to the repository, which may be a person's own, or another user's."""
+    argv = [program, "--no-optional-locks", "--no-pager", "-c", f"safe.directory={folder.resolve()}", *arguments]
     try:
         done = subprocess.run(
             argv, cwd=folder, env={"PATH": os.defpath}, capture_output=True, timeout=_SECONDS, check=False

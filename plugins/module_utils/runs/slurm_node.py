@@ -15,7 +15,7 @@ from dataclasses import replace
 from http.client import HTTPException
 from pathlib import Path
 
-from ..activation import activate
+from ..activation import activate, sitehook
 from ..base import slurm
 from ..base.network import ORIGINS
 from . import wandb
@@ -65,7 +65,7 @@ def fitted(job: RunJob) -> RunJob:
     # By this, Lightning takes itself for one of srun's tasks, and starts no process for the other cards.
     env.pop("SLURM_NTASKS", None)
     here = activate.sourced(Path(job.prefix), env)
-    env.update({name: here[name] for name in activate.JIT_CACHES if name in here})
+    env.update({name: here[name] for name in sitehook.JIT_CACHES if name in here})
     cpus, own = int(os.environ.get("SLURM_CPUS_ON_NODE") or job.values["cpus"]), _offline(env)
     # Where Slurm does not bind a job to its CPUs, torch would start a thread for each of the node's.
     if (

@@ -67,7 +67,7 @@ class AnsibleHost:
 
     def __init__(self, action: ActionBase, variables: dict[str, Any], may_write: bool) -> None:
         self._action, self._variables, self._may_write = action, variables, may_write
-        self._parent = os.getppid()
+        self._parent, self._umask = os.getppid(), permissions.FOR_INSTALLS if may_write else permissions.FOR_SHELLS
         self.name: str = variables["inventory_hostname"]
         self.connection: Any = action._connection
         self.transport: str = self.connection.transport.rpartition(".")[2]
@@ -84,7 +84,7 @@ class AnsibleHost:
         return not (self.connection.become or any(task.environment or ()) or task.async_val)
 
     def shell(self, command: str, data: bytes = b"") -> tuple[int, str]:
-        command = f"{permissions.FOR_SHELLS}; {command}"
+        command = f"{self._umask}; {command}"
         try:
             result = self._action._low_level_execute_command(command, sudoable=False, in_data=data or None)
         except AnsibleConnectionFailure as error:
@@ -300,6 +300,7 @@ class ModuleAction(Action):
 
     def perform(self) -> dict[str, Any]:
         name, bootstrapped = self.lock["stack"], False
+        self.session.require_owner()
         if self.PART and not self.lock[self.PART]:
             return {"changed": False}
         if self.check_mode and not self.session.has_runtime:

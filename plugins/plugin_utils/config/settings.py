@@ -49,6 +49,7 @@ _FOR_PLUGINS = {
     "wandb": Variable("mapping", "off", "`entity`, `project` and `url` of Weights & Biases, for runs"),
     "wandb_key": Variable("text", "`WANDB_API_KEY` on the controller", "The W&B key. Keep it in Ansible Vault"),
     "model_dirs": Variable("list", "", "Folders on the host with models to reuse, beside your Hugging Face cache"),
+    "guest_dir": Variable("path", "beside the root, or in your home", "Your runs and caches in another user's root"),
     "jit_dir": Variable("path", "chosen if the root is on a network disk", "A local folder for compiled kernels"),
     "snapshot_mib": Variable("number", "256", "The largest working tree that is sent to a host"),
     "disk_reserve_gib": Variable("number", "2", "The disk space that an install must leave free"),
@@ -80,6 +81,7 @@ _FOR_PLAYBOOKS = {
     "yes": Variable("boolean", "false", "`clean`: delete, instead of only showing"),
     "clean_stacks": Variable("list", "all", "`clean`: the names of the stacks to clean"),
     "clean_only": Variable("mapping", "all", "`clean`: for each host, the only paths to delete"),
+    "clean_ignore_users": Variable("list", "", "`clean`: other Unix users for whom nothing is kept"),
     "assume_ended": Variable("number", "", "`clean`: the days after which jobs on unseen hosts count as ended"),
     "edit": Variable("list", "", "`edit`: the packages that get private, writable files"),
     "no_hashes": Variable("boolean", "false", "`export`: leave out the hashes"),
@@ -107,6 +109,9 @@ _FOR_PLAYBOOKS = {
     "run_notify": Variable("boolean", "false", "`run`: its end is to be announced"),
     "run_wait": Variable("boolean", "false", "`run`: wait until the run has ended"),
     "run_output": Variable("boolean", "false", "`run`: show the run's output while waiting"),
+    "share_users": Variable("list", "those named before", "`share`: the Unix users to share the root with"),
+    "share_group": Variable("text", "that named before", "`share`: the Unix group to share the root with"),
+    "share_state": Variable("text", "present", "`share`: the `state` of the module"),
     "results": Variable("mapping", "", "`results`: the `request` of the module `run_results`"),
     "sockets": Variable("path", "", "`testinfra_targets`: the folder for SSH's control sockets"),
     "facts": Variable("mapping", "", "`probe` and the module `gpu_facts` set this fact. Do not set it yourself"),
@@ -189,6 +194,7 @@ class Settings(Model):
     stacks: Annotated[list[str], Listed] = []
     named_stack: str | None = None
     root: Annotated[str, AfterValidator(checked_root)] | None = None
+    guest_dir: Annotated[str, matching(r"~?/[\w./+@-]+", "a folder", "write a full path without spaces")] | None = None
     hardware: Any = None
     gpus: Annotated[list[Text] | None, BeforeValidator(_split)] = None
     slurm: Annotated[Slurm | None, BeforeValidator(switched)] = None

@@ -71,6 +71,13 @@ def usable_root(name: str, facts: Facts, was_chosen: bool) -> RootFacts:
     if not was_chosen and not root["exists"] and facts["hung_paths"]:
         cause = f"{facts['hung_paths'][0]} does not answer, and an earlier root may lie there"
         raise GpurigError(f"cannot choose a root on {name}", cause, hint)
+    if was_chosen and "closed" in root and root["closed"][0] != facts["user"]:
+        owner, folder = root["closed"]
+        ask = f"if {owner}'s stacks lie there, ask them to run `gpurig share {facts['user']}`, which tells what to open"
+        what = f"cannot use {root['path']} on {name} as the root"
+        raise GpurigError(
+            what, f"{folder} belongs to {owner}, and you may not read or write there", f"{ask}; or {hint}"
+        )
     try:
         checked_root(root["path"])
     except ValueError as error:

@@ -28,7 +28,7 @@ from ...module_utils.contract.snapshots import Upload
 from ...module_utils.runs.folder import LIVE
 from ..inventory.project import Project
 from ..lock.path_sources import fingerprint
-from ..session import snapshots
+from ..session import guest, snapshots
 from ..session.following import Follower
 from ..session.session import Session
 from ..stack.load import LoadedStack
@@ -67,6 +67,9 @@ class RunClient:
         if not self.session.has_runtime:
             what = f"stack {name} is not" if (name := order.arguments["stack"]) else "no stack is"
             raise GpurigError(f"{what} installed on {self.session.host.name}", hint="apply it first")
+        if visit := self.session.visit:
+            guest.require_usable(visit, order.arguments["stack"])
+            self.notes += visit["notes"]
 
     def survey(self, order: Order) -> Room:
         self._require_runtime(order)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from ...module_utils.base.errors import InputError
+from ...module_utils.base.errors import GpurigError, InputError
 from ...module_utils.contract.runs import RunArguments, RunDefinition, Variant
+from ...module_utils.contract.sharing import StackRuns
 from ..inventory.project import Project
 from ..stack.load import LoadedStack
 from ..stack.runs import definition, submitted
@@ -14,6 +15,7 @@ from . import sweep
 
 PASSED_OVER = " was passed over: "
 """In a note, between the name of a host that could not take the run and the reason."""
+NO_SUCH_RUN = "no stack has a run named"
 _LONGEST_LABEL = 200
 
 
@@ -22,7 +24,7 @@ class Order:
     arguments: RunArguments
     definition: RunDefinition
     loaded: LoadedStack | None
-    """None for a command that is submitted to a stack which only the host knows."""
+    """None for a stack which only the host knows."""
     variants: Sequence[Variant] = ()
     code: str | None = None
 
@@ -59,7 +61,21 @@ def _stack_and_run(project: Project, stack: str | None, name: str) -> tuple[Load
         return _stack_and_run(project, name, "smoke")
     known = [f"{each.stack.name} has {', '.join(runs)}" for each in stacks if (runs := run_names(each))]
     hint = "; ".join(known) or "add it under `runs` in a stack, or start a command with `gpurig submit`"
-    raise InputError(f"no stack has a run named {name}", hint=hint)
+    raise InputError(f"{NO_SUCH_RUN} {name}", hint=hint)
+
+
+def _published(runs: StackRuns, stack: str | None, name: str) -> tuple[str, str]:
+    """The stack and the run, among those that a root's owner has stored."""
+    having = [each for each in runs if stack in (None, each) and name in runs[each]]
+    if len(having) == 1:
+        return having[0], name
+    if having:
+        raise InputError(f"the stacks {', '.join(having)} all have a run {name}", hint="name the STACK before the run")
+    if stack is None and name in runs:
+        return _published(runs, name, "smoke")
+    known = "; ".join(f"{each} has {', '.join(runs[each])}" for each in runs if runs[each])
+    hint = "give the stack's file, or ask the root's owner to run `gpurig share`, which stores its runs for you"
+    raise GpurigError(f"no stack in this root has a run named {name}", known, hint)
 
 
 def _stack_for_command(project: Project, stack: str | None) -> LoadedStack | None:
@@ -71,12 +87,22 @@ def _stack_for_command(project: Project, stack: str | None) -> LoadedStack | Non
 
 
 def make(
-    project: Project, asked: RunArguments, code: str | None, values: Mapping[str, Sequence[object]], sweep_id: str
+    project: Project,
+    asked: RunArguments,
+    code: str | None,
+    values: Mapping[str, Sequence[object]],
+    sweep_id: str,
+    published: Callable[[], StackRuns | None] = lambda: None,
 ) -> Order:
-    if code is None:
+    """`published` gives a guest the runs of the root's stacks. It is asked only if they have no file of the stack."""
+    found: LoadedStack | None = None
+    has_file = any(asked["stack"] in (None, each.stack.name) for each in project.stacks)
+    if code is None and not has_file and (stored := published()) is not None:
+        chosen, name = _published(stored, asked["stack"], asked["name"])
+        asked, wanted = {**asked, "stack": chosen}, stored[chosen][name]
+    elif code is None:
         loaded, name = _stack_and_run(project, asked["stack"], asked["name"])
-        found: LoadedStack | None = loaded
-        wanted = definition(loaded.stack.runs, name)
+        found, wanted = loaded, definition(loaded.stack.runs, name)
     elif not asked["arguments"]:
         raise InputError("there is no command to run", hint="give it after `--`: gpurig submit -- python train.py")
     else:

@@ -17,6 +17,7 @@ from ...module_utils.contract.lock import Lock
 from ...module_utils.contract.requests import Module, Request, Result
 from ...module_utils.contract.results import Answer
 from ...module_utils.contract.settings import HostSettings, Secrets
+from ...module_utils.contract.sharing import Visit
 from ...module_utils.downloads import disk_space
 from ...module_utils.probe.facts import Facts, RootFacts
 from ...module_utils.root_state import offline_inbox
@@ -27,9 +28,10 @@ from ..lock.conda import with_real_channels
 from ..offline.delivery import Delivery
 from ..offline.parcels import Supplier
 from ..offline.push import Uploader
+from ..transport.code_cache import HostCode
 from ..transport.controller import Controller, hf_token, modelscope_token
 from ..transport.remote import Remote
-from . import metering
+from . import guest, metering
 from .bootstrap import adopt_moved_runtime, bootstrap, discard_damaged_tools, missing_tools
 
 if TYPE_CHECKING:
@@ -47,6 +49,7 @@ class KnownHost(TypedDict):
     indexes: dict[str, list[str]]
     unreachable: NotRequired[list[str]]
     cache: NotRequired[str]
+    guest: NotRequired[Visit]
 
 
 @dataclass
@@ -63,7 +66,36 @@ class Session:
         facts = facts or host_hardware.probe(host, settings.root)
         root = host_hardware.usable_root(host.name, facts, settings.root is not None)
         small = (facts["memory_bytes"] or _SMALL_MEMORY) < _SMALL_MEMORY
-        return cls(host, settings, {"root": root["path"], "small_host": small, "indexes": {}}, facts)
+        known: KnownHost = {"root": root["path"], "small_host": small, "indexes": {}}
+        if visit := guest.enter(host, root, settings.guest_dir):
+            known["guest"] = visit
+        return cls(host, settings, known, facts)
+
+    @property
+    def visit(self) -> Visit | None:
+        """If the root is another Unix user's."""
+        return self.known.get("guest")
+
+    def require_owner(self) -> None:
+        if self.visit:
+            raise guest.refusal(self.host.name, self.root, self.visit["owner"])
+
+    @property
+    def own_folder(self) -> str:
+        """Where this user writes."""
+        return self.visit["place"] if self.visit else self.root
+
+    @property
+    def python(self) -> str:
+        return f"{self.own_folder}/tools/{host_tools.RUNTIME}"
+
+    def _admit(self, module: str) -> None:
+        """A guest applies nothing, so their first call leaves the copy of the modules."""
+        if module not in guest.ALLOWED:
+            self.require_owner()
+        if self.visit and (name := (code := HostCode(self.host, self.python)).folder[-16:]) not in self.visit["code"]:
+            code.provide()
+            self.visit["code"].append(name)
 
     @property
     def root(self) -> str:
@@ -141,8 +173,8 @@ class Session:
 
     def keep_cache_under_root(self) -> None:
         """When the controller is the host, its cache too must stay out of the home folder."""
-        if self.host.is_local and "GPURIG_CACHE_DIR" not in os.environ and self.root_facts["writable"]:
-            self.known["cache"] = f"{self.root}/cache/controller"
+        if self.host.is_local and "GPURIG_CACHE_DIR" not in os.environ and (self.visit or self.root_facts["writable"]):
+            self.known["cache"] = f"{self.own_folder}/cache/controller"
 
     @property
     def wheel_store(self) -> Path:
@@ -155,6 +187,7 @@ class Session:
 
     def provide_tools(self, need: disk_space.DiskNeed, deep: bool = False) -> bool:
         """Install the tools that are missing or damaged, after a preflight for them and `need`. True if it did."""
+        self.require_owner()
         if self.facts is None:
             return False
         if is_moved := "moved_from" in self.root_facts and not self.has_runtime:
@@ -208,6 +241,7 @@ class Session:
 
     def call(self, module: str, arguments: Mapping[str, object], lock: Lock | None = None) -> dict[str, Any]:
         """The module's result, failed or not, for a task's own arguments."""
+        self._admit(module)
         settings = self._host_settings(module, lock)
         secrets: Secrets = {"logins": self.settings.mirrors.logins(), "hf_token": hf_token(self.settings)}
         secrets["modelscope_token"] = modelscope_token(self.settings)
@@ -218,7 +252,7 @@ class Session:
             given = {**arguments, "context": context, "secrets": secrets}
             is_metered = module in _DOWNLOADING and not self.is_offline
             with metering.showing(self.host, f"{self.root}/tmp/{settings['meter']}") if is_metered else nullcontext():
-                return self.host.module(module, given, f"{self.root}/tools/{host_tools.RUNTIME}")
+                return self.host.module(module, given, self.python)
 
         return self.delivery.serve(lock, step) if lock else step({})
 

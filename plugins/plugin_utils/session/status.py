@@ -26,7 +26,7 @@ from ..inventory import host_hardware
 from ..inventory.project import Project
 from ..lock.host_tools import RUNTIME
 from ..transport.remote import Shell
-from . import in_memory
+from . import guest, in_memory
 
 # The compilers and the cgroup's limits are slow to ask, and are not shown.
 _LESS = 'compilers() { :; }; limits() { say processors "$(getconf _NPROCESSORS_ONLN)"; }\n'
@@ -94,8 +94,10 @@ class Look:
         what = f"cannot read the stacks and runs under {path} on {host.name}"
         if self.project.settings.slurm:
             found["slurm"] = {"error": None}
+        visit = guest.enter(host, root, self.project.settings.guest_dir)
         if RUNTIME in root["tools"]:
-            answer = known or in_memory.run(host, f"{path}/tools/{RUNTIME}", ["root_contents"], _READ, self.about(path))
+            python = f"{visit['place'] if visit else path}/tools/{RUNTIME}"
+            answer = known or in_memory.run(host, python, ["root_contents"], _READ, self.about(path))
             if "error" in answer:
                 raise GpurigError(**answer["error"])
             if answer.get("failed"):
@@ -103,7 +105,7 @@ class Look:
             found = cast(RootContents, answer)
         elif root["exists"] and host.shell(f"ls {quote(path)}/envs/*/activate.sh")[0] == 0:
             raise GpurigError(what, "gpurig's own Python is missing there", "`gpurig apply` puts it back")
-        self.contents = {**found, "stacks": _stacks(found["stacks"], _listed(self.project))}
+        self.contents = {**found, "stacks": _stacks(found["stacks"], None if visit else _listed(self.project))}
 
     @property
     def notes(self) -> list[str]:

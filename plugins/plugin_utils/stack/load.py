@@ -19,6 +19,7 @@ from .downloads import Dataset, HubModel
 from .runs import definition
 from .schema import Patch, Stack
 
+NO_SUCH_STACK = "no shipped stack is named"
 SHIPPED = Path(__file__).resolve().parents[3] / "stacks"
 
 _MERGED_BY: dict[str, Callable[[Any], str]] = {
@@ -95,7 +96,7 @@ def find_stack(spec: str, folders: Sequence[Path] = (), listed: Sequence[str] = 
         known = list(dict.fromkeys([*listed, *own, *shipped_names()]))
         close = difflib.get_close_matches(spec, known, n=1)
         hint = f"did you mean {close[0]}?" if close else f"give a .yml file, or one of {', '.join(known)}"
-        raise InputError(f"no shipped stack is named {spec!r}, and none of yours", hint=hint)
+        raise InputError(f"{NO_SUCH_STACK} {spec!r}, and none of yours", hint=hint)
     tried = [folder / expanded(spec) for folder in (*folders, Path.cwd())]
     for path in tried:
         if path.is_file():

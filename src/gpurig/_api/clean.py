@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, Unpack
 
 from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import InputError
@@ -20,6 +21,7 @@ def clean(
     yes: bool = False,
     confirmed: Result | None = None,
     assume_ended: float | None = None,
+    ignore_users: Sequence[str] = (),
     local: bool = False,
     **options: Unpack[Options],
 ) -> Result:
@@ -31,6 +33,8 @@ def clean(
         call.variables["gpurig_clean_stacks"] = [call.stack_name]
     if assume_ended is not None:
         call.variables["gpurig_assume_ended"] = assume_ended
+    if ignore_users:
+        call.variables["gpurig_clean_ignore_users"] = list(ignore_users)
     if confirmed is not None:
         shown = outcomes(confirmed)
         call.variables["gpurig_clean_only"] = {name: [item["path"] for item in shown[name]["items"]] for name in shown}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Unpack
 
@@ -12,7 +12,12 @@ from ansible_collections.gpurig.lab.plugins.module_utils.base.files import expan
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.runs import RunArguments
 from ansible_collections.gpurig.lab.plugins.plugin_utils.runs import orders
 from ansible_collections.gpurig.lab.plugins.plugin_utils.runs import sweep as sweeps
-from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.load import is_bare_name, own_stack_files, shipped_names
+from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.load import (
+    NO_SUCH_STACK,
+    is_bare_name,
+    own_stack_files,
+    shipped_names,
+)
 
 from .._ansible.call import Call, Options, StrPath, names_hosts
 from .._results import Result
@@ -54,6 +59,24 @@ def _carry_out(call: Call, asked: RunArguments, sweep: Sweep, check: bool, **mor
     return {"hosts": {name: each for name, each in hosts.items() if name not in passed_over or each["status"] == "ok"}}
 
 
+def _also_as_guest(stack: StrPath | None, options: Options, attempt: Callable[[bool], Result]) -> Result:
+    """A name that no stack file has may be that of a stack in another user's root. `attempt` is told if it has one."""
+    try:
+        return attempt(True)
+    except InputError as error:
+        if not (stack and NO_SUCH_STACK in error.what and (options.get("root") or names_hosts(options))):
+            raise
+        unknown = error
+    try:
+        result = attempt(False)
+    except InputError as error:
+        raise (unknown if orders.NO_SUCH_RUN in error.what else error) from None
+    hosts = result["hosts"].values()
+    if all(host["status"] == "unreachable" or f"{stack} is not installed" in (host["error"] or "") for host in hosts):
+        raise unknown
+    return result
+
+
 def run(
     stack: StrPath | None = None,
     name: str | None = None,
@@ -91,10 +114,15 @@ def run(
     asked: RunArguments = {"cards": cards, "label": label, "queue": queue, "share": share, "silence": _seconds(silence)}
     asked.update(_words(arguments, gpus))
     run_id = follow or stop or resume
-    make = Call.of if state == "started" else Call.to_look
-    call = make(stack, options, local, run=name, run_state=state, run_id=run_id)
-    asked.update({"stack": call.stack_name if stack else None, "output": output})
-    result = _carry_out(call, asked, sweep, check, wait=wait or output, notify=notify)
+
+    def attempt(has_file: bool) -> Result:
+        make = Call.of if state == "started" and has_file else Call.to_look
+        call = make(stack if has_file else None, options, local, run=name, run_state=state, run_id=run_id)
+        call.here_without_inventory |= options.get("root") is not None and not names_hosts(options)
+        asked.update({"stack": (call.stack_name if has_file else str(stack)) if stack else None, "output": output})
+        return _carry_out(call, asked, sweep, check, wait=wait or output, notify=notify)
+
+    result = _also_as_guest(stack, options, attempt) if state == "started" else attempt(True)
     hosts = result["hosts"].values()
     if run_id and all(host["status"] == "ok" and not host.get("runs") and "command" not in host for host in hosts):
         what = "no run has been started" if follow == "last" else f"there is no run {run_id}"
@@ -135,9 +163,14 @@ def submit(
         raise InputError(f"there is no folder {folder}", hint="give --code the folder of your project")
     asked: RunArguments = {"cards": cards, "label": label, "queue": queue, "share": share, "silence": _seconds(silence)}
     asked.update(_words(command, gpus))
-    if _is_only_installed(stack, options):
-        call, asked["stack"] = Call.of(None, options, local=True), str(stack)
-    else:
-        call = Call.of(stack, options, local or options.get("root") is not None)
-        asked["stack"] = call.stack_name if stack else None
-    return _carry_out(call, asked, sweep, check, code=str(folder), wait=wait or output, output=output, notify=notify)
+
+    def attempt(has_file: bool) -> Result:
+        if not has_file or _is_only_installed(stack, options):
+            call, asked["stack"] = Call.of(None, options, local=True), str(stack)
+        else:
+            call = Call.of(stack, options, local or options.get("root") is not None)
+            asked["stack"] = call.stack_name if stack else None
+        more = {"code": str(folder), "wait": wait or output, "output": output, "notify": notify}
+        return _carry_out(call, asked, sweep, check, **more)
+
+    return _also_as_guest(stack, options, attempt)

@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperArgument, TyperCommand, TyperGroup
 
 GROUPS = {
-    "Set up": ("init", "import", "probe", "plan", "lock", "apply", "add", "remove"),
+    "Set up": ("init", "import", "probe", "plan", "lock", "apply", "add", "remove", "share"),
     "Work": ("status", "exec", "submit", "run", "runs", "pull", "ray"),
     "Keep it right": ("verify", "drift", "doctor", "edit", "rollback", "clean", "builds", "nightly", "report"),
     "Take it elsewhere": ("bundle", "export"),

@@ -60,11 +60,14 @@ def clean(
     assume_ended: Annotated[
         float | None, option("--assume-ended", "DAYS", "Count jobs on other hosts as ended after this many days.")
     ] = None,
+    ignore_user: Annotated[
+        list[str] | None, option("--ignore-user", "USER", "Keep nothing for this other user's runs and shells.")
+    ] = None,
     local: Local = False,
     **options: Any,
 ) -> Result:
     """Show the old generations, caches and build folders that nothing needs, and free them once you confirm."""
-    options.update(assume_ended=assume_ended, local=local)
+    options.update(assume_ended=assume_ended, ignore_users=ignore_user or (), local=local)
     result = _clean.clean(stack, yes=yes, **options)
     if yes:
         return result

@@ -79,7 +79,13 @@ def show(result: Result) -> None:
             if port := run.get("port"):
                 say(f"to reach {run['id']}: {run['tunnel'] or f'http://127.0.0.1:{port}'}")
         elif run["state"] in LIVE:
-            where = f"--root {shlex.quote(run['folder'].rsplit('/', 2)[0])}" if name == "localhost" else f"-l {name}"
+            # A guest's runs lie outside the root.
+            root, is_in_root, __ = run.get("prefix", "").rpartition("/generations/")
+            where = (
+                f"--root {shlex.quote(root if is_in_root else run['folder'].rsplit('/', 2)[0])}"
+                if name == "localhost"
+                else f"-l {name}"
+            )
             say(f"to follow it: gpurig run {where} --follow {run['id']}")
         elif not run.get("error"):
             say(f"{name}: {run['state']}: {run['detail']}", stderr=False)

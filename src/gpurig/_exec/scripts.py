@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from shlex import join, quote
 
@@ -83,6 +83,8 @@ class Target:
     prefix: str
     socket: str | None
     gpus: Sequence[str] | None
+    env: Mapping[str, str] | None = None
+    """A guest's own settings. Activation must see them, and may not replace them."""
 
     def argv(self, script: str, terminal: bool = False) -> list[str]:
         if self.socket is None:
@@ -95,6 +97,9 @@ class Target:
     @property
     def _activate(self) -> str:
         source = f". {quote(self.prefix + '/activate.sh')}"
+        if self.env:
+            own = join(["export", *(f"{name}={value}" for name, value in self.env.items())])
+            source = f"{{ {own} && {source} && {own}; }}"
         if self.gpus is None:
             return source
         cards = f'[ -n "${{CUDA_VISIBLE_DEVICES+set}}" ] || export CUDA_VISIBLE_DEVICES={quote(",".join(self.gpus))}'

@@ -11,11 +11,12 @@ def test_only_a_repair_or_new_settings_replace_an_earlier_site_hook(tmp_path, mo
     context = Context(Root(tmp_path), settings, {}, tmp_path / "prefix", lock)
     hook = "settings lib/python3.10/site-packages/_gpurig_site.py"
     with monkeypatch.context() as earlier:
+        earlier.setattr(activate.sitehook, "REVISION", 1)
         earlier.setattr("inspect.getsource", lambda module: "# From before revisions had numbers.")
         assert hook in activate.converge(context).after
     assert not activate.converge(context)
     settings["repair"] = True
-    assert list(activate.converge(context).after) == [hook]
+    assert hook in activate.converge(context).after
     assert not activate.converge(context)
     settings["env"]["ADDED"] = "1"
     assert hook in activate.converge(context).after

@@ -14,7 +14,7 @@ import pytest
 
 import gpurig
 from ansible_collections.gpurig.lab.plugins.module_utils import cleaning
-from ansible_collections.gpurig.lab.plugins.module_utils.activation import activate, sitehook
+from ansible_collections.gpurig.lab.plugins.module_utils.activation import sitehook
 from ansible_collections.gpurig.lab.plugins.module_utils.base import mutex, ownership
 from ansible_collections.gpurig.lab.plugins.module_utils.base.files import digest, remove_tree, write_file, write_json
 from ansible_collections.gpurig.lab.plugins.module_utils.base.network import Network
@@ -287,7 +287,7 @@ def test_a_downloads_folder_goes_once_its_job_is_dead(history):
 def test_only_this_hosts_kernels_go_wherever_they_lie(history, tmp_path):
     root = history.root
     host_records.choose_jit_folder(root, str(tmp_path / "local"))
-    local = Path(sitehook.jit_folder({"root": str(root.path), "key": activate.root_key(root)}))
+    local = Path(sitehook.jit_folder({"root": str(root.path), "key": root.key, "jit": str(root.cache("jit"))}))
     folders = [local, root.cache("jit", os.uname().nodename), root.cache("jit/far")]
     for folder in folders:
         write_file(folder / "triton/kernel", "x")
