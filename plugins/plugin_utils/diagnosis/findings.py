@@ -71,7 +71,8 @@ def add_answers(found: Finding, by_host: Mapping[str, Answer]) -> None:
 
 
 def add_advice(found: Finding, by_host: Mapping[str, Sequence[str]]) -> None:
-    """Hosts with the same advice share a line."""
+    """Hosts with the same advice share a line. It replaces what was said while no host was known."""
+    found["fix"] = found["fix"].partition(f"\nOn {HostContext.name}: ")[0]
     for text in dict.fromkeys(text for texts in by_host.values() for text in texts):
         hosts = ", ".join(name for name, texts in by_host.items() if text in texts)
         found["fix"] += f"\nOn {hosts}: {text}."

@@ -96,6 +96,10 @@ crashes:
   - SIG(SEGV|ABRT|BUS|FPE|ILL|KILL|TERM)\W{1,3}(\(@\S+ )?received
   - (terminated|killed|exited|died|ended) (by|with|on|due to) (signal|<?Signals\.|SIG[A-Z]{3})
   - (double free or corruption|corrupted (size vs|double-linked)|(free|munmap_chunk|malloc)\(\). (invalid|corrupted|unaligned))
+  - ': Assertion `.*. failed'
+  - '(\] |\d: )Check failed: '
+  - 'LLVM ERROR: '
+  - thread \S+ (\(\d+\) )?panicked at
   - (stack smashing|buffer overflow) detected
   - \*\*\* (Process received signal|(JOB|STEP) \S+ ON \S+ CANCELLED)
 

@@ -24,6 +24,7 @@ cloudpickle: cloudpickle
 codetiming: codetiming
 colorama: colorama
 coloredlogs: coloredlogs
+compressed_tensors: compressed-tensors
 cv2: opencv-python-headless
 datasets: datasets
 dateutil: python-dateutil
@@ -123,6 +124,7 @@ openai: openai
 openpyxl: openpyxl
 optimum: optimum
 orjson: orjson
+outlines: outlines
 packaging: packaging
 pandas: pandas
 pebble: pebble
@@ -183,6 +185,7 @@ tokenizers: tokenizers
 toml: toml
 tomli: tomli
 torch: torch
+torchao: torchao
 torchaudio: torchaudio
 torchdata: torchdata
 torchmetrics: torchmetrics
@@ -196,12 +199,15 @@ typer: typer
 typing_extensions: typing-extensions
 tyro: tyro
 ujson: ujson
+unsloth: unsloth
+unsloth_zoo: unsloth-zoo
 uvicorn: uvicorn
 vllm: vllm
 wandb: wandb
 webdataset: webdataset
 word2number: word2number
 xformers: xformers
+xgrammar: xgrammar
 xxhash: xxhash
 yacs: yacs
 yaml: pyyaml

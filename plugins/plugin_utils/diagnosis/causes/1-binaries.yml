@@ -247,7 +247,7 @@ causes:
     fix: Run `pip install -U bitsandbytes`. If the project pins it, install a torch for a CUDA version that this release knows.
     managed: Raise bitsandbytes in the stack's `packages`.
     example: "RuntimeError: CUDA Setup failed despite GPU being available. Please run the following command to get more information:"
-    source: bitsandbytes/cextension.py in bitsandbytes 0.41 and 0.45
+    source: bitsandbytes 0.42.0, cextension.py
     explains: [abi-undefined-symbol, cuda-major-mix]
     signs:
       - CUDA Setup failed despite (GPU|CUDA) being available

@@ -79,7 +79,7 @@ causes:
       needs driver 580, and CUDA 12 needs 525.
     fix: >-
       Install torch and the engines as builds of an older CUDA. If only Triton fails, with an invalid kernel image, point
-      TRITON_PTXAS_PATH at the ptxas of a toolkit that the driver knows. Only an administrator can upgrade the driver.
+      TRITON_PTXAS_PATH at the ptxas of a toolkit that the driver knows, or with a driver for CUDA 11 install `triton<2.2`. Only an administrator can upgrade the driver.
     advice: [torch]
     lasting: true
     example: "RuntimeError: The NVIDIA driver on your system is too old (found version 12080)."
@@ -235,7 +235,7 @@ causes:
       Start the workers with `spawn`: export `VLLM_WORKER_MULTIPROC_METHOD=spawn` for vLLM, or call `multiprocessing.set_start_method("spawn")`.
       Keep the script's work under `if __name__ == "__main__":`. In a data loader or `Dataset.map`, use no CUDA tensors, or no workers.
     example: "RuntimeError: Cannot re-initialize CUDA in forked subprocess."
-    source: vllm-project/vllm issues 7077 and 7151
+    source: vllm-project/vllm issues 7077 and 5637
     signs:
       - Cannot re-initialize CUDA in forked subprocess
       - start a new process before the current process has finished its bootstrapping
@@ -245,7 +245,7 @@ causes:
     cause: The model or the job uses a number format, such as FP8, that this card lacks. FP8 needs compute capability 8.9.
     fix: Use the model's bfloat16 weights, or an AWQ or GPTQ version of it, and leave the KV cache's dtype at `auto`.
     example: "ValueError: type fp8e4nv not supported in this architecture."
-    source: triton/language/core.py in triton-lang/triton; vllm/config in vllm-project/vllm
+    source: vllm 0.8.5, config.py; Triton's wording as public projects quote it
     signs:
       - fp8e4nv (data type is )?not supported
       - FP8 quantized models is only supported on GPUs

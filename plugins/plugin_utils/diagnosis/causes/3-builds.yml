@@ -443,6 +443,20 @@ causes:
       - '(cudnn_frontend\.h|cutlass/[\w/.]+|cute/[\w/.]+): No such file'
       - Could not find cuDNN frontend API
 
+  - code: triton-compiler
+    cause: Triton could not compile a kernel. The kernel was written for another Triton, or meets a bug of this release.
+    fix: >-
+      Install the Triton that the kernel's project names, or the release before this one, with `pip install --no-deps triton==VERSION`. torch
+      pins its Triton, so `torch.compile` may then need the matching torch.
+    managed: Pin the torch whose Triton the kernel's project names.
+    rank: symptom
+    example: "python3: /project/lib/Tools/LinearLayout.cpp:562: mlir::triton::LinearLayout::reshapeOuts(): Assertion `size == total' failed."
+    source: fla-org/flash-linear-attention issue 196
+    signs:
+      - {line: 'Assertion `.*. failed', here: 'mlir::|llvm::|triton'}
+      - PassManager::run failed
+      - {line: 'triton\.compiler\.(errors\.)?CompilationError', rank: fallout}
+
   - code: build-stopped
     cause: A compile failed, and the log does not hold the compiler's own message. When it printed none, it was usually killed for lack of memory.
     fix: Build again with `MAX_JOBS=1` and `pip install -v`, keep all the output, and look at the first `FAILED:` or `error:` line.

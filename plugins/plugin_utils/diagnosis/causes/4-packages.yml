@@ -69,7 +69,8 @@ causes:
   - code: transformers-api
     cause: The installed transformers is newer or older than this code or model was written for.
     fix: >-
-      Install the version that the project names. vLLM up to 0.11.0 needs `transformers<5`, and vLLM 0.9 `<4.54`. The Qwen2.5-VL
+      Install the transformers of the time when that code was written. If it is there already, the other package in the traceback is too
+      new. vLLM up to 0.11.0 needs `transformers<5`, and vLLM 0.9 `<4.54`. The Qwen2.5-VL
       FlashAttention2 classes are gone from 4.53 (VLM-R1 uses 4.49.0). A model type that is not recognised needs a newer one: 5.2 for Qwen3.5.
     managed: Bound transformers in the stack's `packages`, or set `as_of` to a day on which the project worked.
     bounds: true
@@ -151,6 +152,7 @@ causes:
       - {line: 'Feature type .List. not found', needs: datasets>=4}
       - {line: '(Dataset scripts are no longer supported|trust_remote_code. is not supported anymore)', needs: datasets<4}
       - {line: 'got an unexpected keyword argument .proxies', above: 'openai/|anthropic/', needs: httpx<0.28}
+      - {line: 'Seed must be set when using external launcher', needs: vllm<0.8.3}
       - {line: 'Your currently installed version of Keras is Keras 3', needs: tf-keras>=2.16}
 
   - code: missing-module
@@ -175,6 +177,29 @@ causes:
       - Using SOCKS proxy, but the .socksio. package is not installed
       - Missing dependencies for SOCKS support
       - {line: 'ImportError: ', here: 'please install|pip install|is not installed|is required'}
+
+  - code: optional-import-failed
+    cause: The code imports a package inside `try`, that import failed in silence, and a name of it is now used.
+    fix: >-
+      Import that name by hand to see why it fails. The package is missing, was built for another torch, or is of another major version:
+      `flash_attn_varlen_func` needs flash-attn 2, and `flash_attn_unpadded_func` flash-attn 1.
+    advice: [flash_attn]
+    rank: symptom
+    example: "NameError: name 'flash_attn_func' is not defined"
+    source: imoneoi/openchat issue 52
+    signs:
+      - 'NameError: name .(\w*flash_\w+|(un)?pad_input|index_first_axis|xops|xformers|apex|amp|deepspeed|bnb|fused_\w+|triton|\w+_cuda|_C)\W'
+      - {line: 'NoneType. object is not callable', frame: 'flash_\w+\(|causal_conv1d\w*\(|selective_\w+\(|fused_\w+\('}
+
+  - code: wrong-package-name
+    cause: On PyPI that name is only a placeholder, and the real package has another.
+    fix: Install the package that the message names, such as `torch` in place of `pytorch`, or `scikit-learn` in place of `sklearn`. Correct the requirements too.
+    example: 'Exception: You tried to install "pytorch". The package named for PyTorch is "torch"'
+    source: mk-minchul/AdaFace issue 151
+    signs:
+      - You tried to install .\w+\W+ The package named
+      - PyPI package is deprecated, use
+      - is only a placeholder project
 
   - code: launcher-other-python
     cause: The launcher came from another installation on PATH, so its workers ran a Python without the environment's packages.
@@ -209,7 +234,7 @@ causes:
       release of the package in the traceback's last frame.
     managed: Raise the stack's `python`.
     example: "TypeError: unsupported operand type(s) for |: 'type' and 'NoneType'"
-    source: the release notes of Python 3.9 to 3.12
+    source: Python's own errors
     explains: [missing-module, known-bad-pair]
     signs:
       - {line: '.(type|ABCMeta). object is not subscriptable', unless: &ansible_module 'ansiballz|ansible/module_utils|ansible_\w+_payload'}
@@ -227,7 +252,7 @@ causes:
       the traceback's last frame. For distutils alone, `pip install setuptools` is enough.
     managed: Lower the stack's `python`.
     example: "AttributeError: module 'pkgutil' has no attribute 'ImpImporter'"
-    source: the release notes of Python 3.10 to 3.13
+    source: Python's own errors
     explains: [missing-module, known-bad-pair, build-isolation]
     signs:
       - No module named .(distutils|imp|cgi|imghdr|audioop|pyaudioop|pipes|asyncore|lib2to3)\W
@@ -291,11 +316,11 @@ causes:
     example: "ERROR: Could not find a version that satisfies the requirement numpy==2.1.0 (from versions: 1.24.3, 1.24.4)"
     source: pytorch/pytorch issue 156215; pip, reproduced in the tests
     signs:
-      - {line: satisfies the requirement, listed: older}
+      - {line: satisfies the requirement, listed: older, unless: &no_torch 'requirement torch(\W[^+ ]*)? (\(from [^)]*\) )?\(from versions: (none|0\.1\.2[^)]*post2)\)'}
       - requires a different Python\W+\S+ not in \W>=?[\d.]+\W*$
 
   - code: only-newer-releases
-    cause: The installer sees only newer releases. The one that is asked for has no wheel for a Python this new, or is not on this index.
+    cause: The installer sees only newer releases, or none. The one that is asked for has no wheel for a Python this new, or is not on this index.
     fix: >-
       Make the environment again with the Python of that release's time, such as `conda create -n NAME python=3.10`. If it is that already,
       use the index of the release's own CUDA build.
@@ -307,6 +332,7 @@ causes:
     source: pip, reproduced in the tests
     signs:
       - {line: satisfies the requirement, listed: newer}
+      - {line: satisfies the requirement torch, here: *no_torch, unless: 'connection broken|certificate'}
       - requires a different Python\W+\S+ not in \S*<
 
   - code: conda-package-missing

@@ -54,14 +54,16 @@ causes:
       - (chat_template is not set|default chat template is no longer allowed)
 
   - code: engine-lacks-model
-    cause: This vLLM or SGLang is older than the model.
-    fix: Upgrade the engine, and transformers with it, to the release that the model's card names. `gpurig plan` shows which releases fit the host.
+    cause: This vLLM or SGLang does not fit the model. It is older than the model, or the transformers beside it is from another time.
+    fix: Install the engine that the model's card names, or a newer one, with the transformers of the same time. `gpurig plan` shows which releases fit the host.
     managed: Raise the engine's version in the stack.
     example: "ValueError: Model architectures ['Qwen3ForCausalLM'] are not supported for now."
-    source: vllm/model_executor/models/registry.py in vllm-project/vllm
+    source: vllm 0.8.5, model_executor/models/registry.py; vllm-project/vllm issue 14969
     signs:
       - Model architectures .* are not supported for now
       - has no (vLLM|SGLang) implementation
+      - Cannot find model module\. \S+ is not a registered model
+      - {line: '(Value|Key|Assertion)Error', frame: '/(vllm/model_executor|sglang/srt)/(models|layers|model_loader)/', rank: fallout}
 
   - code: sequence-too-long
     cause: A prompt, or the length that was asked for, is over the limit of the model, the engine or the trainer.
@@ -69,7 +71,7 @@ causes:
       Raise the limit that the message names (`max_model_len`, `max_num_batched_tokens`, `data.max_prompt_length`), as far as the model
       allows. Otherwise ask for less, or drop long prompts (`data.filter_overlong_prompts=True` in verl).
     example: "ValueError: The decoder prompt (length 5100) is longer than the maximum model length of 4096."
-    source: verl/utils/torch_functional.py in verl 0.4.1; vllm/config and vllm/v1/engine in vllm-project/vllm
+    source: verl/utils/torch_functional.py in verl 0.4.1; config.py in vllm 0.8.5
     signs:
       - {line: (is longer than the maximum model length|is greater than the derived max_model_len|is smaller than max_model_len|maximum context length is \d+), in_error: true}
       - sequence_length=\d+ is larger than max_length
@@ -107,7 +109,7 @@ causes:
       the setting. Hydra adds a new key with `+KEY=VALUE`.
     rank: symptom
     example: "ValueError: Some specified arguments are not used by the HfArgumentParser: ['--max_seq_length', '512']"
-    source: hf_argparser.py in transformers 4.51.3; hydra/_internal/config_loader_impl.py in facebookresearch/hydra
+    source: hf_argparser.py in transformers 4.51.3; config_loader_impl.py in hydra-core 1.3.2
     signs:
       - Some (specified arguments|keys) are not used by the HfArgumentParser
       - 'error: unrecognized arguments: '
@@ -119,7 +121,7 @@ causes:
       Pass `gradient_checkpointing_kwargs={"use_reentrant": False}`, or with LoRA call `model.enable_input_require_grads()`. For "marked ready
       twice", set `ddp_find_unused_parameters=False`. Set it to True if a part of the model takes no part in the loss.
     example: "RuntimeError: element 0 of tensors does not require grad and does not have a grad_fn"
-    source: torch 2.13.0; modeling_utils.py in transformers 4.51.3
+    source: meta-llama/llama-cookbook issue 16; modeling_utils.py in transformers 4.51.3
     signs:
       - does not require grad and does not have a grad_fn
       - Expected to mark a variable ready only once
@@ -132,7 +134,7 @@ causes:
       CPU, use float32.
     rank: symptom
     example: "ValueError: Attempting to unscale FP16 gradients."
-    source: torch/amp/grad_scaler.py and the kernels of torch 2.13.0
+    source: torch/amp/grad_scaler.py in torch 2.13.0
     signs:
       - Attempting to unscale FP16 gradients
       - probability tensor contains either .inf
@@ -141,6 +143,32 @@ causes:
       - (expected scalar type|must have the same dtype, but got|to have the same dtype, but got:) \S*(Half|BFloat16|Float)
       - FlashAttention only supports? fp16 and bf16
 
+  - code: zero3-sharding
+    cause: ZeRO-3 keeps each weight in shards, and gathers it when its own module runs. The code used one in another way.
+    fix: >-
+      Use ZeRO-2 if the model fits. With ZeRO-3, start through a distributed launcher even on one card (`FORCE_TORCHRUN=1` for LLaMA-Factory),
+      load no 8-bit or 4-bit weights, and let every rank run the same modules in each step.
+    rank: symptom
+    example: "RuntimeError: 'weight' must be 2-D"
+    source: hiyouga/LlamaFactory issue 4557; tsb0601/MMVP issue 26; bigcode-project/starcoder issue 96
+    signs:
+      - weight. must be 2-D
+      - (still have inflight params|disagreement between rank0 and|only one unique element in)
+      - {line: '(Runtime|Assertion)Error', frame: 'deepspeed/runtime/zero/(partition|parameter_offload|stage3)', rank: fallout}
+
+  - code: model-layout
+    cause: The code reaches for a part that this model does not have. It was written for another version of the model's library, or another model class.
+    fix: >-
+      Install the transformers, peft or diffusers of the time when the code was written; `gpurig import` finds a project's date. If a wrapper
+      such as DistributedDataParallel holds the model, go through its `.module`.
+    rank: fallout
+    example: |-
+      File "/env/lib/python3.10/site-packages/torch/nn/modules/module.py", line 1931, in __getattr__
+      AttributeError: 'Linear' object has no attribute 'set_lora_layer'
+    source: mkshing/ziplora-pytorch issue 26
+    signs:
+      - {line: object has no attribute, frame: 'torch/nn/modules/module\.py.*__getattr__'}
+
   - code: tensors-on-two-devices
     cause: A tensor and the weights that it meets lie on different devices. `device_map="auto"` spreads a model over all visible cards.
     fix: >-
@@ -148,7 +176,7 @@ causes:
       `.to(model.device)`.
     rank: symptom
     example: "RuntimeError: Expected all tensors to be on the same device, but found at least two devices, cuda:0 and cuda:1!"
-    source: torch 2.13.0; accelerator.py in accelerate 1.8.1
+    source: accelerator.py in accelerate 1.8.1
     signs:
       - Expected all tensors to be on the same device
       - can.t train a model that has been loaded (with|in)
@@ -157,11 +185,11 @@ causes:
   - code: index-out-of-range
     cause: A kernel met an index outside its table. Most often a token or label is beyond the vocabulary, or a position beyond the model's length.
     fix: >-
-      Use the model's own tokenizer, call `model.resize_token_embeddings(len(tokenizer))` after adding tokens, and cut inputs to the model's
+      Use the model's own tokenizer, and reward and reference models with the same vocabulary. Call `model.resize_token_embeddings(len(tokenizer))` after adding tokens, and cut inputs to the model's
       length. `CUDA_LAUNCH_BLOCKING=1` shows the line.
     rank: symptom
     example: "Indexing.cu:1289: indexSelectLargeIndex: block: [1,0,0] Assertion `srcIndex < srcSelectDimSize` failed."
-    source: aten/src/ATen/native/cuda/Indexing.cu in pytorch/pytorch
+    source: huggingface/trl issue 2641; huggingface/transformers issue 22778
     signs:
       - srcIndex < srcSelectDimSize
       - t >= 0 && t < n_classes

@@ -15,7 +15,7 @@ from ..host_context import HostContext
 from .history import History
 from .installed import Installed, read_installed
 from .moves import Choice, Chooser
-from .traceback_pair import Pair, read_pair
+from .traceback_pair import Pair, home_of, read_pair
 
 __all__ = ["Answer", "Move", "Pair", "answer", "is_removal", "read_pair"]
 
@@ -65,7 +65,7 @@ def _story(pair: Pair, installed: Installed | None = None) -> str:
 def _with_ranges(pair: Pair, history: History, is_installed: bool) -> Pair:
     """What the tables do not know is read from the wheels of the two packages."""
     asker, lacker, name, found = pair["asker"], pair["lacker"], pair["name"], pair.copy()
-    if pair["has"] or pair["kind"] == "call":
+    if pair["has"] or pair["instead"] or pair["kind"] == "call":
         return found
     if lacker and (span := history.span(lacker, lambda wheel: wheel.has(pair))):
         found["has"] = both(f">={span[0]}" * bool(span[0]), f"<{span[1]}" * bool(span[1]))
@@ -94,6 +94,8 @@ def _general(pair: Pair, is_managed: bool) -> Answer:
     asker, lacker, has, instead, story = pair["asker"], pair["lacker"], pair["has"], pair["instead"], _story(pair)
     ways = [(lacker, tidy(has))] * bool(has) + [(asker, instead)] * bool(instead)
     ways = ways[::-1] if instead.startswith("<") and not is_removal(pair) else ways
+    if not ways and pair["kind"] == "name" and (home := home_of(pair["name"])) not in ("", lacker):
+        return Answer(f"{story}, which is a name of {home}. Import it from there.")
     if not ways:
         if not asker or not lacker:
             fix = f"Install the {asker or lacker} from the time of that code. `gpurig import` finds a project's date"

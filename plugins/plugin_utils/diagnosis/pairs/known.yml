@@ -20,6 +20,9 @@ owners:
 # For use without an index: the releases that have a name, and then those of its users that do without it. The doctor
 # read each range from the wheels on PyPI, as it does for any other name.
 names:
+  # A subclass in the user's own code.
+  "":
+    num_items_in_batch: ["", transformers<4.46.0]
   transformers:
     AdamW: ["<4.50.0"]
     DynamicCache.seen_tokens: [">=4.36.0,<4.54.0"]

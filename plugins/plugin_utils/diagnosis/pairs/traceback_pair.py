@@ -111,12 +111,14 @@ def _stated(error: str) -> tuple[str, str] | None:
     return None
 
 
+def home_of(symbol: str) -> str:
+    return next((name for name, pattern in _known()["owners"].items() if re.fullmatch(pattern, symbol, re.X)), "")
+
+
 def _holder(owner: str, frames: list[_Frame]) -> str:
     """The package of a class or function: by its name, or else that of a wrapper or lookup that raised the error."""
-    symbol = owner.partition(".")[0]
-    named = (name for name, pattern in _known()["owners"].items() if re.fullmatch(pattern, symbol, re.X))
     last = frames[-1] if frames and _WRAPPER.fullmatch(frames[-1].function) else None
-    return next(named, last.package if last and last.package != "torch" else "")
+    return home_of(owner.partition(".")[0]) or (last.package if last and last.package != "torch" else "")
 
 
 def read_pair(above: str, error: str, needs: str = "") -> Pair | None:
@@ -140,13 +142,16 @@ def read_pair(above: str, error: str, needs: str = "") -> Pair | None:
         callers.pop()
     last = callers[-1] if callers else None
     is_inside = bool(last and last.package == lacker and not has)
-    if last and is_inside and kind in ("keyword", "call") and re.search(r"\.(?!__init__|from_)", owner):
+    is_callback = is_inside and kind in ("keyword", "call") and bool(re.search(r"\.(?!__init__|from_)", owner))
+    if is_callback:
         # A package calls a method of its own, which someone has overridden.
         lacker = next((each.package for each in reversed(callers) if each.package != lacker), "")
+        if kind == "call" and (passed := re.findall(rf"\.{owner.rpartition('.')[2]}\(.*, (\w+)\)", above)):
+            kind, name = "keyword", passed[-1]
     elif not (is_inside and module):
         last = next((each for each in reversed(callers) if each.package != lacker or not lacker), None)
     asker, shown = last.package if last else "", _IN_SITE.match(error.rpartition("(")[2])
-    if not (has or is_well_known(lacker) or shown or (asker and (lacker or kind == "keyword"))):
+    if not (has or is_well_known(lacker) or shown or (asker and (lacker or is_callback or kind == "keyword"))):
         return None
     rows = _known()["names"].get(lacker, {})
     row = rows.get(f"{owner.partition('.')[0]}.{name}") or rows.get(name) or [""]

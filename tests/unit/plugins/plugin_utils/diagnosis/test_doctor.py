@@ -151,3 +151,7 @@ def test_an_unknown_failure_keeps_its_words(explained):
 def test_a_refusal_is_left_alone():
     refusal = str(GpurigError("the root is too small", "No space left on device", "choose another"))
     assert diagnose_text(refusal)["findings"] and Explainer(None, None).message(refusal) == refusal
+
+
+def test_advice_that_needs_no_host_is_given_once():
+    assert fix("ModuleNotFoundError: No module named 'trl'").count("pip install trl") == 1
