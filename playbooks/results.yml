@@ -47,3 +47,15 @@
       gpurig.lab.run_results:
         step: pull
         request: "{{ gpurig_results }}"
+      register: __runs_pulled
+
+    - name: End here unless the run has folders on several hosts
+      ansible.builtin.meta: end_play
+      when: >-
+        not ansible_play_hosts | map('extract', hostvars, '__runs_pulled') | selectattr('head', 'defined') | list
+
+    - name: Bring home what only the run's other nodes have
+      gpurig.lab.run_results:
+        step: pull_rest
+        request: "{{ gpurig_results }}"
+      throttle: 1

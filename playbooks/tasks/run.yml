@@ -1,9 +1,12 @@
 ---
-- name: "{{ __run_steps[__run_state] | default('Start the run') }}"
+- name: "{{ __run_steps[__run_step | default(__run_state)] | default('Start the run') }}"
   vars:
     __run_state: "{{ 'surveyed' if __run_surveys is defined else gpurig_run_state | default('started') }}"
     __run_steps:
       surveyed: Look for room for the run
+      survey: Compare the hosts
+      head: Start the run's head
+      worker: Start the run's other nodes
       resumed: Resume the run
       listed: List the runs
       followed: Follow the run
@@ -17,6 +20,9 @@
     code: "{{ gpurig_run_code | default(omit) }}"
     gpus: "{{ gpurig_run_gpus | default([]) }}"
     cards: "{{ gpurig_run_cards | default(omit) }}"
+    nodes: "{{ gpurig_run_nodes | default(omit) }}"
+    ray: "{{ gpurig_run_ray | default(false) }}"
+    node_step: "{{ __run_step | default('outcome') if __run_is_joint | default(false) else omit }}"
     label: "{{ gpurig_run_label | default(omit) }}"
     queue: "{{ gpurig_run_queue | default(false) }}"
     share: "{{ gpurig_run_share | default(false) }}"

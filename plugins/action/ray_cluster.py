@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 from ..module_utils.base.errors import GpurigError, InputError
 from ..module_utils.contract.ray import RAY_CLUSTER, NodeOrder, NodeReport, RayAnswer, RayKeys, RayRequest, RaySurvey
@@ -73,8 +73,7 @@ class ActionModule(Action):
 
     @cached_property
     def settings(self) -> NodeOrder:
-        given = {name: self.variable(ray_layout.PREFIX + name) for name in ray_layout.RaySettings.model_fields}
-        return cast(NodeOrder, ray_layout.read_settings(given, self.host.name).model_dump(mode="json"))
+        return ray_layout.settings_of(self.variable, self.host.name)
 
     @cached_property
     def named_stack(self) -> str | None:

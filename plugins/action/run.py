@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, cast
 
 from ..module_utils.base.errors import GpurigError, InputError
 from ..module_utils.base.files import digest
 from ..module_utils.contract.runs import RUN_OPTIONS, RunAnswer, RunArguments, RunReport
 from ..module_utils.contract.sharing import StackRuns
-from ..plugin_utils.ansible_glue.action import Action
+from ..plugin_utils.ansible_glue.action import Action, plain
 from ..plugin_utils.ansible_glue.following import follower_of
-from ..plugin_utils.runs import host_choice, orders
+from ..plugin_utils.runs import host_choice, node_start, orders, ray_layout
 from ..plugin_utils.runs.client import RunClient, as_check, is_under_way
 from ..plugin_utils.runs.orders import Order
 from ..plugin_utils.session.following import TurnOver
@@ -25,6 +25,7 @@ class ActionModule(Action):
         "code": {"type": "str"},
         **{name: {"type": "dict", "default": {}} for name in ("sweep", "rooms")},
         "following": {"type": "dict"},
+        "node_step": {"type": "str", "choices": [*node_start.STEPS, "outcome"]},
     }
 
     @cached_property
@@ -37,17 +38,31 @@ class ActionModule(Action):
         """What the module takes of the task's options."""
         return cast(RunArguments, {name: self.arguments[name] for name in RUN_OPTIONS})
 
+    @cached_property
+    def nodes(self) -> node_start.NodeStart:
+        hosts, name = plain(self.variables["ansible_play_hosts_all"]), self.host.name
+        settings = partial(ray_layout.settings_of, self.variable, name)
+        return node_start.NodeStart(
+            name, hosts, self.run_folder, self.asked, self.check_mode, lambda: self.client, self._order, settings
+        )
+
     def perform(self) -> dict[str, Any]:
         orders.require_sound(self.asked)
         state = self.asked["state"]
         if state == "surveyed":
             return self._survey()
-        order = self._own_order() if state == "started" else None
-        if state == "started" and not order:
+        step, started = self.arguments["node_step"], None
+        if step in node_start.STEPS:
+            getattr(self.nodes, step)()
+            return {"changed": False, "runs": []}
+        if is_joint := step and self.nodes.is_wanted and not self.arguments.get("following"):
+            started = self.nodes.outcome()
+        order = self._own_order() if state == "started" and not is_joint else None
+        if (is_joint or state == "started") and not (order or started):
             return {"changed": False, "runs": [], "gpurig": {"runs": []}}
         client = self.client
         try:
-            return self._prove() if state == "proven" else self._serve(order)
+            return self._prove() if state == "proven" else self._serve(order, started)
         except TurnOver:
             return {"changed": client.changed, "notes": client.notes, "runs": [], "following": client.follower.memory}
 
@@ -87,18 +102,20 @@ class ActionModule(Action):
             self.client.notes += [name + orders.PASSED_OVER + why for name, why in passed_over.items()]
         return replace(order, variants=own) if own else None
 
-    def _serve(self, order: Order | None) -> dict[str, Any]:
+    def _serve(self, order: Order | None, started: RunAnswer | None) -> dict[str, Any]:
         client, state = self.client, self.asked["state"]
         memory, commands = client.follower.memory, {}
         if "unfollowed" not in memory:
-            result = client.start(order) if order else self._existing()
+            result = started or (client.start(order) if order else self._existing())
             if state == "listed":
                 runs = list(map(client.with_tunnel, result["runs"]))
                 return {"changed": False, "runs": runs, "gpurig": {"runs": runs}}
             if state == "stopped":
                 return self._result({"runs": list(map(client.finish, result["runs"]))}, [])
+            if state == "followed" and any(map(self._is_anothers, result["runs"])):
+                return self._result({"runs": result["runs"]}, [])
             client.announce(result["runs"])
-            client.note_what_has_moved(result, is_new=order is not None)
+            client.note_what_has_moved(result, is_new=state == "started")
             memory.update({"unfollowed": result["runs"], "followed": []})
             commands = {key: value for key, value in result.items() if key in ("command", "commands", "sbatch")}
         to_end = self.arguments["wait"] or state == "followed"
@@ -112,6 +129,11 @@ class ActionModule(Action):
             memory.update({"unfollowed": memory["unfollowed"][1:], "followed": [*memory["followed"], run]})
         runs = list(map(client.finish, memory["followed"]))
         return self._result({"runs": runs, **commands}, runs)
+
+    def _is_anothers(self, run: RunReport) -> bool:
+        """The head of a run on several nodes speaks for it, if that host is asked too."""
+        head = nodes[0]["name"] if (nodes := run.get("nodes")) and not run.get("slurm") else self.host.name
+        return head != self.host.name and head in self.variables["ansible_play_hosts_all"]
 
     def _result(self, report: dict[str, Any], judged: list[RunReport]) -> dict[str, Any]:
         errors = [str(GpurigError(**error)) for run in judged if (error := run.get("error"))]

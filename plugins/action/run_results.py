@@ -10,6 +10,7 @@ from typing import Any, cast
 
 from ..module_utils.base.files import expanded
 from ..module_utils.contract.run_results import RUN_RESULTS, Question, ResultsArguments, ResultsRequest, RunEntry, Told
+from ..module_utils.runs.nodes import launchers
 from ..plugin_utils.ansible_glue.action import Action, plain
 from ..plugin_utils.runs import choice, differences
 from ..plugin_utils.runs.pulling import Puller
@@ -21,7 +22,7 @@ _SKEW_SECONDS = 10
 
 class ActionModule(Action):
     OPTIONS = {
-        "step": {"type": "str", "choices": ["list", "read", "diff", "pull"], "default": "list"},
+        "step": {"type": "str", "choices": ["list", "read", "diff", "pull", "pull_rest"], "default": "list"},
         "request": {"type": "dict", "default": {}},
     }
 
@@ -32,6 +33,7 @@ class ActionModule(Action):
 
     def perform(self) -> dict[str, Any]:
         steps = {"list": self._list, "read": self._read, "diff": self._diff, "pull": self._pull}
+        steps["pull_rest"] = self._pull_rest
         return {"changed": False, **steps[self.arguments["step"]](cast(ResultsRequest, self.arguments["request"]))}
 
     def _ask(self, question: Question) -> Told:
@@ -83,7 +85,30 @@ class ActionModule(Action):
         told = self._ask({"topic": "files", "ids": own, **wanted})
         if self.check_mode:
             return {"changed": True, "gpurig": {"runs": told["runs"]}}
+        files, run = told["files"], told["runs"][0]
+        if run.get("node_rank") or not launchers.have_own_folders(run.get("nodes") or ()):
+            return self._bring(request, told)
+        head = {"id": run["id"], "taken": files["taken"], "paths": [each["path"] for each in files["files"]]}
+        hosts = self.variables["ansible_play_hosts"]
+        absent = [node["name"] for node in run["nodes"] or () if node["name"] not in hosts]
+        notes = [f"what the run has saved on {name} did not come: select that host too" for name in absent]
+        return {**self._bring(request, told), "head": json.dumps(head), "notes": notes}
 
+    def _pull_rest(self, request: ResultsRequest) -> dict[str, Any]:
+        """Of a run on several hosts that share no root: what this one has, and its head has not."""
+        [entry] = self._chosen(request)
+        if self.host.name not in entry["nodes"][1:]:
+            return {}
+        head = json.loads(self.variables["hostvars"][entry["host"]]["__runs_pulled"]["head"])
+        question: Question = {"topic": "files", "ids": [head["id"]], "checkpoints": [], "include": []}
+        told = self._ask(question)
+        if taken := [name for name in head["taken"] if name in told["files"]["checkpoints"]]:
+            told = self._ask({**question, "checkpoints": taken})
+        known = set(head["paths"])
+        told["files"]["files"] = [each for each in told["files"]["files"] if each["path"] not in known]
+        return self._bring(request, told) if told["files"]["files"] else {}
+
+    def _bring(self, request: ResultsRequest, told: Told) -> dict[str, Any]:
         def run(command: str, data: bytes) -> tuple[int, bytes, bytes]:
             # Not `host.shell`, which takes the output for text.
             return self.host.connection.exec_command(command, in_data=data, sudoable=False)

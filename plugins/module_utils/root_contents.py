@@ -17,7 +17,7 @@ from .contract.results import CheckResult, grade
 from .contract.runs import RunReport
 from .contract.status import RootContents, StackStatus
 from .root_state import slurm_view
-from .runs.folder import LIVE, RunFolder
+from .runs.folder import LIVE, RunFolder, cards_on, hosts_of
 
 _ENDED_RUNS = 3
 _OF_A_RUN = ("id", "stack", "name", "label", "state", "host", "queued", "started", "ended", "gpus")
@@ -50,6 +50,8 @@ def _run(folder: RunFolder) -> RunReport:
     run["progress"] = {key: progress.get(key) for key in _OF_ITS_PROGRESS}
     run["command"] = command_without_secrets(record.get("command") or record.get("arguments") or ())
     run["detail"] = without_secrets(record.get("detail") or "") or None
+    if nodes := record.get("nodes"):
+        run.update(nodes=nodes, gpus=cards_on(socket.gethostname(), record) or record["gpus"])
     if about := record.get("slurm"):
         run["slurm"] = {"job": about.get("job"), "node": about.get("node")}
     return cast(RunReport, {**run, "folder": str(folder.path)})
@@ -59,9 +61,7 @@ def _runs(root: Root) -> list[RunReport]:
     # A rented host changes its name, so only those that share the root now count as others.
     others = {path.stem for path in root.path.glob("hosts/*.json")} - {socket.gethostname()}
     records = {folder: folder.record for folder in RunFolder.all(root)}
-    own = [
-        each for each, record in records.items() if record and (record.get("slurm") or record.get("host") not in others)
-    ]
+    own = [each for each, record in records.items() if record and (record.get("slurm") or hosts_of(record) - others)]
     ended = [folder for folder in own if records[folder]["state"] not in LIVE]
     earlier = set(sorted(ended, key=lambda folder: records[folder].get("ended") or 0)[:-_ENDED_RUNS])
     return [_run(folder) for folder in own if folder not in earlier]

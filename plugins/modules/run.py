@@ -51,6 +51,19 @@ options:
   cards:
     description: How many cards to take, in place of the run's C(gpus). With O(code), one unless given.
     type: int
+  nodes:
+    description:
+      - Start one run on this many nodes, with O(cards) on each.
+      - On a Slurm login node they are those of one job. For inventory hosts, use the playbook C(gpurig.lab.run).
+    type: int
+  ray:
+    description: With O(code), start a Ray for the command, which then runs once, on the first node.
+    type: bool
+    default: false
+  node_step:
+    description: For the playbook C(gpurig.lab.run), which starts a run on several inventory hosts in these steps.
+    type: str
+    choices: [survey, head, worker, outcome]
   label:
     description: A name by which the run can be found.
     type: str
@@ -131,7 +144,8 @@ from ..module_utils.runs import dispatch, guest_runs
 
 
 def main() -> None:
-    own = {"prefix": {"type": "path"}, "request": {"type": "json"}, "wandb_key": {"type": "str", "no_log": True}}
+    own = {"prefix": {"type": "path"}, "request": {"type": "json"}}
+    own |= {name: {"type": "str", "no_log": True} for name in ("wandb_key", "node_token")}
     module = AnsibleModule({**HOST_OPTIONS, **RUN_OPTIONS, **own}, supports_check_mode=True)
     serve(module, RUN, lambda context, request, result: guest_runs.claiming(dispatch.serve, context, request))
 

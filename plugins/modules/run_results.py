@@ -19,7 +19,7 @@ options:
   step:
     description: List the runs, read the chosen ones, read the files in which their code differs, or bring one home.
     type: str
-    choices: [list, read, diff, pull]
+    choices: [list, read, diff, pull, pull_rest]
     default: list
   request:
     description: The C(purpose), the C(ids), and for a pull its C(folder), C(checkpoints) and C(include).

@@ -107,6 +107,7 @@
   - module_utils/downloads/reuse_local.py:borrow
   - module_utils/downloads/transfer.py:tidy
   - module_utils/runs/launch.py:resume
+  - module_utils/runs/nodes/hosts.py:_own_folder
   - plugin_utils/runs/pulling.py:_end
 
 "Its path holds a hash that this step has worked out, of the content or of the job":

@@ -220,6 +220,13 @@ def accounted(job_id: str, name: str) -> Standing | None:
     return Standing(job_id, rows[-1][0].partition(" ")[0], _value(rows[-1][1]), name=name) if rows else None
 
 
+def down(nodes: Sequence[str]) -> str:
+    """Those of the nodes that are down or do not answer. Empty also where Slurm does not tell."""
+    said = command("sinfo", "--noheader", "--Node", f"--nodes={','.join(nodes)}", "-o", "%N %t")
+    rows = [line.partition(" ") for line in said.output.splitlines()] if said.ok else []
+    return ", ".join(dict.fromkeys(name for name, __, state in rows if re.search(r"down|fail|\*", state)))
+
+
 def cancel(name: str, owner: str) -> None:
     """By its name, which no other job has. Its number may be another job's by now."""
     _listings.clear()

@@ -32,6 +32,8 @@ class RunEntry(TypedDict):
     """That is another machine, which shares the root."""
     is_single: bool
     """It was submitted or labelled, and so is not one of several that a single command starts on several hosts."""
+    nodes: list[str]
+    """The inventory's names for the hosts of a run on several."""
     host: str
     """The inventory's name for the host that has told of it."""
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Literal, TypedDict, get_args
 
+from .nodes import NodePlace, NodeSurvey, RunNode, TakenCard
 from .requests import Module
 from .snapshots import Snapshot, Upload, UploadAnswer
 
@@ -24,6 +25,8 @@ class BatchRule(TypedDict):
 class _LaterKeys(TypedDict, total=False):
     cpus: str
     disk_gib: float
+    nodes: int
+    """From `--nodes`, if that is more than 1. Cards and CPUs are then those of each node."""
     submitted: bool
     """No stack defines it. Its arguments are its whole command, and nothing is filled in there."""
 
@@ -71,11 +74,6 @@ class RunProgress(StepMetrics, total=False):
     gpu_memory_mib: list[int]
     gpu_total_mib: list[int]
     peak_gpu_memory_mib: int | None
-
-
-class TakenCard(TypedDict):
-    index: int
-    uuid: str | None
 
 
 SUBMITTED = "."
@@ -144,6 +142,10 @@ class PublicRecord(TypedDict, total=False):
     notify: bool | None
     """Its end is to be announced."""
     slurm: SlurmRun | None
+    nodes: list[RunNode] | None
+    """Of a run on several. `host` and `gpus` are the head's."""
+    node_rank: int | None
+    """This is not the head's record, but the copy that this node keeps, since it does not share the head's root."""
 
 
 class RunRecord(PublicRecord, total=False):
@@ -153,6 +155,8 @@ class RunRecord(PublicRecord, total=False):
     definition: RunDefinition
     identity: str
     processes: list[str]
+    lost_node: str | None
+    """The other node whose loss has ended this start. In a worker's record that is the head."""
 
 
 class RunReport(PublicRecord, total=False):
@@ -216,6 +220,10 @@ class RunInstructions(TypedDict, total=False):
     wandb: WandbAccount
     seen: ReadPosition
     wait: float
+    place: NodePlace
+    """For one node of several. Its token is in the option `node_token`."""
+    joins: RunReport
+    """For a worker, the run as its head has started it."""
 
 
 class RunArguments(TypedDict, total=False):
@@ -236,6 +244,9 @@ class RunArguments(TypedDict, total=False):
     silence: int | None
     request: str
     wandb_key: str | None
+    nodes: int | None
+    ray: bool
+    node_token: str | None
 
 
 class LockedRef(TypedDict):
@@ -253,6 +264,9 @@ class InstalledLock(TypedDict):
 
 class RunAnswer(UploadAnswer, total=False):
     room: Room
+    survey: NodeSurvey
+    stack: str
+    """That of the survey."""
     runs: list[RunReport]
     command: list[str]
     """In check mode, in place of a run."""
@@ -272,8 +286,9 @@ RUN_OPTIONS: dict[str, dict[str, object]] = {
     "name": {"type": "str", "default": "smoke"},
     "stacks": {"type": "list", "elements": "str"},
     **{name: {"type": "str"} for name in ("stack", "id", "prefix", "label")},
-    **{name: {"type": "int"} for name in ("cards", "silence")},
+    **{name: {"type": "int"} for name in ("cards", "silence", "nodes")},
     **{name: {"type": "bool", "default": False} for name in ("wait", "output", "again", "queue", "share", "notify")},
+    "ray": {"type": "bool", "default": False},
     **{name: {"type": "list", "elements": "str", "default": []} for name in ("arguments", "gpus")},
 }
 """What a task gives, and its action hands on to the module."""

@@ -20,6 +20,7 @@ from ..base.root_paths import Root
 from ..checks import gpu_leases, verification
 from ..contract import units
 from ..contract.context import Context
+from ..contract.lock import Lock
 from ..contract.ray import ClusterMember, ClusterProof, NodeFacts, NodeOrder, NodeRecord, NodeReport, RaySurvey
 from ..contract.results import CheckResult
 from ..generations import lifecycle
@@ -89,6 +90,22 @@ def _reaches(address: str) -> bool:
     return resources.answers(host, int(port), timeout=15)
 
 
+def as_peer(context: Context, lock: Lock) -> RaySurvey:
+    """What must agree among hosts that work together, and their networks."""
+    return {
+        "node": None,
+        "hostname": socket.gethostname(),
+        "root": str(context.root.path),
+        "digest": lock["digest"],
+        "outdated": False,
+        "contents": units.contents(lock),
+        "parts": {key: digest(value) for key, value in lock.items() if key not in ("digest", "variant", "inputs")},
+        "interfaces": interfaces.listed(),
+        "nccl_interface": context.settings["env"].get("NCCL_SOCKET_IFNAME"),
+        "obstacle": None,
+    }
+
+
 def survey(context: Context, stack: str, gpus: int | None) -> RaySurvey:
     """All that the controller needs to lay a cluster out. It writes nothing."""
     current, own = lifecycle.current_context(context, stack), describe(context.root, stack)
@@ -100,15 +117,9 @@ def survey(context: Context, stack: str, gpus: int | None) -> RaySurvey:
     holds_cards = own["state"] in ("starting", "running")
     obstacle = gpu_leases.choose(need, subject, facts).obstacle if need and not holds_cards else None
     return {
+        **as_peer(context, lock),
         "node": own if live else None,
-        "hostname": socket.gethostname(),
-        "root": str(context.root.path),
-        "digest": lock["digest"],
         "outdated": lock["digest"] != current.lock["digest"],
-        "contents": units.contents(lock),
-        "parts": {key: digest(value) for key, value in lock.items() if key not in ("digest", "variant", "inputs")},
-        "interfaces": interfaces.listed(),
-        "nccl_interface": context.settings["env"].get("NCCL_SOCKET_IFNAME"),
         "obstacle": no_cards(obstacle).as_dict() if obstacle else None,
     }
 
@@ -161,8 +172,7 @@ def start(context: Context, stack: str, order: NodeOrder, token: str | None, wan
     here, member = lifecycle.current_context(context, stack), ClusterNode(context.root, stack)
     _require_ports(order)
     env = {**activate.activated(here, verification.users_environment()), **context.settings["env"]}
-    # Left alone, gloo takes the address of the host's name, which on Ubuntu is a loopback one.
-    network = {"NCCL_SOCKET_IFNAME": f"={order['interface']}", "GLOO_SOCKET_IFNAME": order["interface"]}
+    network = interfaces.variables(order["interface"])
     network.update({name: context.settings["env"][name] for name in network if name in context.settings["env"]})
     keys = {"HF_TOKEN": context.secrets.get("hf_token"), "WANDB_API_KEY": wandb_key}
     keys["MODELSCOPE_API_TOKEN"] = context.secrets.get("modelscope_token")

@@ -68,6 +68,18 @@ def has_tokens(ray_version: str) -> bool:
     return tuple(map(int, re.findall(r"\d+", ray_version)[:2])) >= FIRST_WITH_TOKENS
 
 
+def require_tokens(stack: str, ray_version: str | None) -> None:
+    """For a Ray that listens on the network."""
+    first = ".".join(map(str, FIRST_WITH_TOKENS))
+    fix = f"`gpurig add 'ray[default]>={first}'` puts it in the stack"
+    if not ray_version:
+        raise GpurigError(f"stack {stack} has no Ray", hint=fix)
+    if not has_tokens(ray_version):
+        cause = f"its Ray {ray_version} has no token authentication, so anyone on the network could run code as you"
+        what = f"will not start a cluster of stack {stack}"
+        raise GpurigError(what, cause, f"Ray {first} is the first with it; {fix}")
+
+
 def _driver_env(wanted: NodeSpec, env: Mapping[str, str], link: Path, address: str, dashboard: int) -> dict[str, str]:
     direct = [env.get("no_proxy") or env.get("NO_PROXY"), "localhost", LOOPBACK, wanted.ip, address.split(":")[0]]
     added = {
@@ -153,7 +165,13 @@ def _wait(child: subprocess.Popen[bytes], folder: Path, address: str) -> str | N
 
 @contextlib.contextmanager
 def running(
-    python: Path, env: Mapping[str, str], wanted: NodeSpec, folder: Path, log: Path, secrets: Sequence[str] = ()
+    python: Path,
+    env: Mapping[str, str],
+    wanted: NodeSpec,
+    folder: Path,
+    log: Path,
+    secrets: Sequence[str] = (),
+    cwd: Path | None = None,
 ) -> Iterator[Node]:
     """Run a node for the block. `folder` is made for its sockets, token and spilled objects, and removed again."""
     secrets = [*secrets, wanted.token or ""]
@@ -183,8 +201,9 @@ def running(
         cleanup.callback(reader.join, 5)
         with os.fdopen(into, "wb") as pipe:
             argv = [*own_code.script_command(python, link / "code", ray_main, process_tree), str(folder), *arguments]
+            cwd = cwd or log.parent
             child = subprocess.Popen(
-                argv, env=own, cwd=log.parent, stdin=subprocess.PIPE, stdout=pipe, stderr=pipe, start_new_session=True
+                argv, env=own, cwd=cwd, stdin=subprocess.PIPE, stdout=pipe, stderr=pipe, start_new_session=True
             )
         cleanup.callback(certain(child.stdin).close)
         cleanup.callback(process_tree.end_child, child, grace=5)

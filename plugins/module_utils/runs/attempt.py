@@ -30,11 +30,56 @@ from .redraws import Redraws
 
 _LONGEST_LINE = 1 << 20
 _PUBLISH_SECONDS = 2
-_SAMPLE_SECONDS = 10
+SAMPLE_SECONDS = 10
 # When one rank runs out of memory, the others wait for it until NCCL gives up.
 _AFTER_OUT_OF_MEMORY_SECONDS = 120
 _SAMPLE_LENGTH = 600
 _LINE_END = re.compile(rb"(?<=\n)|(?<=\r)(?!\n)")
+
+
+def lines_of(stream: IO[bytes], secrets: Sequence[str]) -> Iterator[str]:
+    """Each ends with a newline or a carriage return, and holds no secret."""
+    rest = b""
+    while block := os.read(stream.fileno(), 1 << 16):
+        *lines, rest = _LINE_END.split(rest + block)
+        if len(rest) > _LONGEST_LINE:
+            # Cut at a space, which no secret holds.
+            cut = rest.rfind(b" ") + 1 or len(rest)
+            lines, rest = [*lines, rest[:cut]], rest[cut:]
+        yield from (redact(line.decode(errors="replace"), secrets) for line in lines)
+    yield redact(rest.decode(errors="replace"), secrets)
+
+
+class LogWriter:
+    """Appends one node's output to a log. With a `mark`, each line begins with that."""
+
+    def __init__(self, path: Path, mark: str = "") -> None:
+        self._log, self._mark, self._redraws = path.open("ab", buffering=0), mark, Redraws(time.monotonic())
+
+    def _write(self, text: str) -> None:
+        if self._mark and text:
+            text = "".join(f"{self._mark}{line}\n" for line in text.removesuffix("\n").split("\n"))
+        # A full disk must not stop the reading, or the training would block on its pipe.
+        with contextlib.suppress(OSError):
+            self._log.write(text.encode())
+
+    def feed(self, line: str) -> None:
+        if kept := self._redraws.feed(line, time.monotonic()):
+            self._write(kept)
+
+    def close(self) -> None:
+        self._write(self._redraws.end())
+        self._log.close()
+
+
+def spawn(argv: Sequence[str], env: Mapping[str, str], cwd: Path, stdin: int) -> subprocess.Popen[bytes]:
+    try:
+        return subprocess.Popen(
+            argv, env=dict(env), cwd=cwd, stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        )
+    except OSError as error:
+        hint = "correct the run's `command`, or add the program's package to the stack"
+        raise GpurigError(f"cannot start {argv[0]} in {cwd}", str(error.strerror), hint) from None
 
 
 class Attempt:
@@ -53,6 +98,10 @@ class Attempt:
         """Why gpurig ended the command, if it was for a hang."""
         self.out_of_memory: str | None = None
         self.strangers: Sequence[int] = ()
+        self.subject = "it"
+        """What has ended with `code`."""
+        self.fault: GpurigError | None = None
+        """What has become of a node, where that has ended the run."""
         self.crash = Crash()
         self._liveness = Liveness()
         self._began = self._alive = time.monotonic()
@@ -67,36 +116,14 @@ class Attempt:
             for sample in self.reader.samples[-3:]
         ]
 
-    def _lines(self, stream: IO[bytes]) -> Iterator[bytes]:
-        rest = b""
-        while block := os.read(stream.fileno(), 1 << 16):
-            *lines, rest = _LINE_END.split(rest + block)
-            yield from lines
-            if len(rest) > _LONGEST_LINE:
-                # Cut at a space, which no secret holds.
-                cut = rest.rfind(b" ") + 1 or len(rest)
-                yield rest[:cut]
-                rest = rest[cut:]
-        yield rest
-
     def _pump(self, stream: IO[bytes]) -> None:
-        redraws = Redraws(time.monotonic())
-        with self.folder.log.open("ab", buffering=0) as log:
-
-            def write(text: str) -> None:
-                # A full disk must not stop the reading, or the training would block on its pipe.
-                with contextlib.suppress(OSError):
-                    log.write(text.encode())
-
-            for raw in self._lines(stream):
-                line = redact(raw.decode(errors="replace"), self._secrets)
+        with contextlib.closing(LogWriter(self.folder.log)) as log:
+            for line in lines_of(stream, self._secrets):
                 try:
-                    if kept := redraws.feed(line, time.monotonic()):
-                        write(kept)
+                    log.feed(line)
                     self._read(line.rstrip("\r\n"))
-                except Exception:  # Nor must a line that a reader cannot take.
+                except Exception:  # A line that a reader cannot take must not stop the reading.
                     traceback.print_exc()
-            write(redraws.end())
         self.reader.end()
 
     def _read(self, line: str) -> None:
@@ -112,7 +139,11 @@ class Attempt:
             # It has gone on, so an earlier error or lack of memory was caught.
             self.out_of_memory = self._short_since = None
             self.crash.went_on()
-        elif self.out_of_memory is None and OUT_OF_MEMORY.search(line):
+        else:
+            self._note_lack_of_memory(line)
+
+    def _note_lack_of_memory(self, line: str) -> None:
+        if self.out_of_memory is None and OUT_OF_MEMORY.search(line):
             self.out_of_memory, self._short_since = plain_text(line).strip()[:2000], time.monotonic()
 
     def _progress(self) -> RunProgress:
@@ -154,33 +185,45 @@ class Attempt:
             return "it ran out of GPU memory, and then hung"
         return None
 
+    def _spawn(self, argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> subprocess.Popen[bytes]:
+        return spawn(argv, env, cwd, subprocess.DEVNULL)
+
+    def _wait(self, child: subprocess.Popen[bytes], seconds: float) -> bool:
+        """True once it has ended."""
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.code = child.wait(seconds)
+        return self.code is not None
+
+    def _strangers(self, message: str) -> list[int]:
+        return list(self.watch.strangers(message))
+
+    def neighbours(self) -> str:
+        """After a lack of memory, the signs that someone else has taken it."""
+        return self.watch.neighbours(self.strangers)
+
+    def end(self, grace: float) -> None:
+        process_tree.end_own(grace)
+
     def _follow(self, child: subprocess.Popen[bytes]) -> None:
         sampled, accounted = -math.inf, None
         while True:
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                self.code = child.wait(_PUBLISH_SECONDS)
+            has_ended = self._wait(child, _PUBLISH_SECONDS)
             self._publish()
             if (message := self.out_of_memory) and message is not accounted:
-                accounted, self.strangers = message, list(self.watch.strangers(message))
-            self.cut_short = self._overdue() if self.code is None else None
-            if self.code is not None or self.cut_short or self.folder.job.is_asked_to_stop():
+                accounted, self.strangers = message, self._strangers(message)
+            self.cut_short = None if has_ended else self._overdue()
+            if has_ended or self.cut_short or self.folder.job.is_asked_to_stop():
                 return
             # A smoke run is there to find the peak, so its cards are looked at each time.
-            if self.definition["steps"] or time.monotonic() - sampled > _SAMPLE_SECONDS:
+            if self.definition["steps"] or time.monotonic() - sampled > SAMPLE_SECONDS:
                 self.watch.sample()
                 sampled = time.monotonic()
             process_tree.reap(keep=[child.pid])
 
     @contextlib.contextmanager
     def running(self, argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> Iterator[None]:
-        """The block begins when the command has ended or must end, and has to end all of the run's processes."""
-        try:
-            child = subprocess.Popen(
-                argv, env=dict(env), cwd=cwd, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
-            )
-        except OSError as error:
-            hint = "correct the run's `command`, or add the program's package to the stack"
-            raise GpurigError(f"cannot start {argv[0]} in {cwd}", str(error.strerror), hint) from None
+        """The block begins when the command has ended or must end, and has to call `end`."""
+        child = self._spawn(argv, env, cwd)
         pump = threading.Thread(target=self._pump, args=(child.stdout,), daemon=True)
         pump.start()
         self.watch.own.add(child.pid)
@@ -189,4 +232,4 @@ class Attempt:
         pump.join(10)
         self._publish()
         if self.out_of_memory and not self.strangers:
-            self.strangers = list(self.watch.strangers(self.out_of_memory))
+            self.strangers = self._strangers(self.out_of_memory)

@@ -22,12 +22,12 @@ def _file(folder: RunFolder) -> Path:
     return folder.path / ".gpurig" / "code.json"
 
 
-def _code_in(top: str) -> Iterator[str]:
+def _code_in(top: str, kinds: tuple[str, ...] = _CODE) -> Iterator[str]:
     folders = [""]
     for parent in folders:
         with contextlib.suppress(OSError), os.scandir(f"{top}/{parent}") as entries:
             for __, entry in zip(range(_MOST_FILES_IN_A_FOLDER), entries):
-                if entry.name.endswith(_CODE) and entry.is_file():
+                if entry.name.endswith(kinds) and entry.is_file():
                     yield parent + entry.name
                 elif entry.is_dir(follow_symlinks=False) and len(folders) < _MOST_FOLDERS:
                     folders += [] if entry.name[0] == "." or entry.name in _NOT_CODE else [f"{parent}{entry.name}/"]
@@ -39,6 +39,13 @@ def _hashes(top: str, paths: Iterable[str]) -> dict[str, str]:
         with contextlib.suppress(OSError):
             found[path] = sha256_file(f"{top}/{path}")
     return found
+
+
+def hashes_in(top: str, paths: Iterable[str] | None = None) -> dict[str, str]:
+    """Short ones, of the code and the JSON files among `paths`, or else of all in the folder."""
+    kinds = (*_CODE, ".json")
+    found = _hashes(top, _code_in(top, kinds) if paths is None else (each for each in paths if each.endswith(kinds)))
+    return {path: sha256[:12] for path, sha256 in found.items()}
 
 
 def remember(folder: RunFolder, trees: Mapping[str, str]) -> None:

@@ -60,6 +60,11 @@ class Crash:
     def last_output(self) -> str:
         return "\n".join(self._last_lines.copy()) or "it printed nothing"
 
+    @property
+    def is_consequence(self) -> bool:
+        """All that it has seen is what a rank says when another has died."""
+        return self._error is None and self._consequence is not None
+
     def went_on(self) -> None:
         """A training step has ended, so no earlier error was the end."""
         self._error = self._consequence = self._continued = self._signal = None

@@ -18,6 +18,7 @@ from ..generations import lifecycle
 from . import code_changes, control, ids, launch, ports, snapshots
 from .cpus_and_disk import TooSmall
 from .folder import LIVE, RunFolder
+from .nodes import hosts
 from .placement import NoCards
 from .preparation import RunRequest
 from .slurm_launch import SlurmPreparation
@@ -76,6 +77,9 @@ def _start(context: Context, params: RunArguments, given: RunInstructions, reque
     try:
         with context.exclusive(snapshots.MUTEX) if uploads else contextlib.nullcontext():
             trees = snapshots.receive(context.root, uploads)
+            if "joins" in given:
+                hosts.join(context, first, given["joins"], trees.values())
+                return {"changed": True, "runs": []}
             answer = _started(launch.start_all(context, requests, trees.values()))
         if context.check_mode and isinstance(planned := launch.prepare(context, requests), SlurmPreparation):
             answer["sbatch"] = planned.request(planned.job(first, launch.folder_to_be(context, first))).options()
@@ -105,6 +109,7 @@ def _request(params: RunArguments, given: RunInstructions) -> RunRequest:
         queue=params["queue"],
         share=params["share"],
         notify=params["notify"],
+        place={**given["place"], "token": params["node_token"] or ""} if "place" in given else None,
         snapshots={name: launch.kept(name, each["snapshot"]) for name, each in given.get("uploads", {}).items()},
     )
 
@@ -139,6 +144,12 @@ def _existing(context: Context, params: RunArguments, given: RunInstructions) ->
         return {"changed": False, "runs": []}
     if not context.check_mode:
         folder.settle()
+    if state == "surveyed":
+        survey = hosts.survey(context, _request(params, given), folder)
+        return {"changed": False, "runs": [], "survey": survey, "stack": folder.record["stack"]}
+    if "joins" in given:
+        hosts.join(context, _request(params, given), given["joins"], None)
+        return {"changed": True, "runs": []}
     if state == "resumed":
         answer = _started([launch.resume(context, folder, _request(params, given))])
         lock = lifecycle.Generation(Path(folder.record["prefix"])).lock
@@ -166,9 +177,13 @@ def _with_port(run: RunReport) -> RunReport:
 
 def serve(context: Context, params: RunArguments) -> RunAnswer:
     given: RunInstructions = json.loads(params["request"] or "{}")
-    if params["state"] in ("started", "proven", "surveyed"):
+    is_new = params["state"] in ("started", "proven") or (params["state"] == "surveyed" and "definition" in given)
+    if is_new:
         here, request = _generation(context, params), _request(params, given)
         requests = [dataclasses.replace(request, **variant) for variant in given.get("variants", ())] or [request]
+        if params["state"] == "surveyed" and request.place:
+            survey = hosts.survey(here, request, None)
+            return {"changed": False, "runs": [], "survey": survey, "stack": here.lock["stack"]}
         if params["state"] == "surveyed":
             room = launch.prepare(here, requests).room(launch.folder_to_be(here, request))
             return {"changed": False, "runs": [], "room": room}

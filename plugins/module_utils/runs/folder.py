@@ -6,8 +6,9 @@ import contextlib
 import itertools
 import re
 import shutil
+import socket
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..base import process_tree, slurm, slurm_job
@@ -15,6 +16,7 @@ from ..base.errors import GpurigError, certain
 from ..base.files import read_json
 from ..base.jobs import Job
 from ..base.root_paths import Root
+from ..contract.nodes import TakenCard
 from ..contract.runs import PublicRecord, RunRecord, RunState, SlurmRun
 from ..root_state import guest_claims
 from . import checkpoints, ids, stored
@@ -29,6 +31,15 @@ _SLURM_FIXES = {
     "OUT_OF_MEMORY": "ask for more with `--mem=SIZE` in `options` of `gpurig_slurm`",
     **dict.fromkeys(("PREEMPTED", "NODE_FAIL"), _REQUEUE),
 }
+
+
+def hosts_of(run: PublicRecord) -> set[str | None]:
+    return {run.get("host"), *(node["host"] for node in run.get("nodes") or () if node["host"])}
+
+
+def cards_on(hostname: str, run: PublicRecord) -> list[TakenCard]:
+    nodes = [(node["host"], node["gpus"]) for node in run.get("nodes") or ()] or [(run.get("host"), run.get("gpus"))]
+    return [card for host, cards in nodes if host == hostname for card in cards or ()]
 
 
 @dataclass(frozen=True)
@@ -118,19 +129,45 @@ class RunFolder:
         is_new = record["state"] == "starting" and time.time() - record["started"] < _START_SECONDS
         # The second look is for a supervisor that has started between the first look and the reading.
         if record["state"] not in LIVE or was_running or is_new or self.job.is_running():
-            return record
+            return self._by_workers(record)
         cause = f"its supervisor is gone: {self.job.cause_of_death()}"
+        if nodes := record.get("nodes"):
+            cause = f"node {nodes[record.get('node_rank') or 0]['name']} was lost: {cause}"
         stop = f"some of its processes live on: end them with `gpurig run --stop {self.path.name}`"
         error = GpurigError(f"run {self.path.name} was cut off", cause, stop if self.strays() else self.next_step())
         return {**record, "state": "failed", "detail": cause, "error": error.as_dict()}
+
+    def _by_workers(self, record: RunRecord) -> RunRecord:
+        """On a shared root, they know that the head is lost minutes before its mutex tells so."""
+        is_elsewhere = record["state"] in LIVE and record.get("host") != socket.gethostname()
+        for rank in range(1, len(record.get("nodes") or ())) if is_elsewhere else ():
+            if (part := self.part(rank).record).get("lost_node") and part["started"] == record["started"]:
+                return {**record, "state": "failed", "detail": part["detail"], "error": part["error"]}
+        return record
+
+    def part(self, rank: int) -> RunFolder:
+        """Where a node that shares this folder keeps its worker's files."""
+        return RunFolder(self.path / "nodes" / str(rank))
+
+    def begin_part(self, rank: int) -> RunFolder:
+        if (part := self.part(rank)).record:
+            part.put_attempt_aside()
+        part.job.update({**self.record, "processes": [], "lost_node": None})
+        return part
 
     @property
     def node(self) -> str:
         """Where Slurm has last started it. Empty while it waits."""
         return (self.record.get("slurm") or {}).get("node") or ""
 
+    def slurms_cause(self, ending: slurm.Standing) -> str:
+        record = self.record
+        if ending.state == "NODE_FAIL" and (names := [node["name"] for node in record.get("nodes") or ()]):
+            ending = replace(ending, nodes=record.get("lost_node") or slurm.down(names) or " or ".join(names))
+        return self.job.submission.cause(ending, self.node)
+
     def cut_off(self, ending: slurm.Standing) -> GpurigError:
-        cause, fix = self.job.submission.cause(ending, self.node), _SLURM_FIXES.get(ending.state, "")
+        cause, fix = self.slurms_cause(ending), _SLURM_FIXES.get(ending.state, "")
         if certain(self.record["slurm"])["requeues"]:
             fix = fix.removesuffix(_REQUEUE).rstrip("; ")
         log = str(self.log if self.log.exists() else self.job.log) if self.node else ""
@@ -163,7 +200,7 @@ class RunFolder:
         before = about["interruptions"][-1:]
         if about["node"]:  # Slurm has requeued it, and the job has had no time to say why.
             state = job.submission.last_words() or "NODE_FAIL"
-            before = [job.submission.cause(slurm.Standing(ticket["id"], state), about["node"])]
+            before = [self.slurms_cause(slurm.Standing(ticket["id"], state))]
         detail = ", and was requeued. ".join([*before, slurm_job.waits_for(said)])
         return {**record, "state": "queued", "detail": detail, "gpus": [], "slurm": {**about, "node": None}}
 

@@ -80,3 +80,6 @@ class GpuMemoryWatch:
             if not (busy := [f"GPU {gpu['index']} {why}" for gpu in gpus if (why := gpu_leases.in_use(gpu))]):
                 break
         return busy if self._uuids else []
+
+    def neighbours(self, strangers: Collection[int]) -> str:
+        return ", ".join([f"process {pid} is not this run's" for pid in strangers] or self.still_busy())

@@ -14,7 +14,7 @@ from ..probe.card_processes import CardHolder
 from ..probe.output import Output
 from ..probe.parse import parse
 from ..probe.script import script
-from .folder import LIVE, RunFolder
+from .folder import LIVE, RunFolder, cards_on
 
 Holders = dict[str, list[CardHolder]]
 """By each card's UUID."""
@@ -28,7 +28,7 @@ def with_runs(
     """`runs` are those of a root, which other hosts may share."""
     found = {uuid: list(each) for uuid, each in processes.items()}
     for run in runs:
-        for card in run.get("gpus") or () if run["state"] in LIVE and run.get("host") == hostname else ():
+        for card in cards_on(hostname, run) if run["state"] in LIVE else ():
             held = found.setdefault(card["uuid"] or "", [])
             if all(each["run"] != run["id"] for each in held):
                 command = card_processes.shown_command(run.get("command") or []) or None

@@ -14,6 +14,7 @@ _MOST_NAMED = 8
 
 
 def entry(run_id: str, record: RunRecord) -> RunEntry:
+    nodes = [] if record.get("slurm") else [node["name"] for node in record.get("nodes") or ()]
     return {
         "id": run_id,
         "label": record.get("label"),
@@ -23,8 +24,9 @@ def entry(run_id: str, record: RunRecord) -> RunEntry:
         "asked": record.get("queued") or record["started"],
         "started": record["started"],
         "machine": record.get("host", ""),
-        "is_foreign": record.get("host") != socket.gethostname(),
-        "is_single": bool(record.get("label") or record.get("snapshots") or record.get("queued")),
+        "is_foreign": record.get("host") != socket.gethostname() or bool(record.get("node_rank")),
+        "is_single": bool(record.get("label") or record.get("snapshots") or record.get("queued") or nodes),
+        "nodes": nodes,
         "host": "",
     }
 

@@ -25,7 +25,8 @@ from .preparation import REDIRECT, Checked, Preparation, RunRequest
 from .slurm_launch import SlurmPreparation
 from .snapshots import ReceivedTree
 
-__all__ = ["RunRequest", "folder_to_be", "identity", "kept", "prepare", "resume", "start", "start_all"]
+__all__ = ["RunRequest", "again", "folder_to_be", "furnish", "identity", "kept", "prepare", "resumable", "resume"]
+__all__ += ["start", "start_all"]
 
 _START_SECONDS = 20
 _COMMAND_SECONDS = 2
@@ -70,7 +71,12 @@ def _hand_over(folder: RunFolder, preparation: Preparation, request: RunRequest)
         return
     arguments = {"path": str(folder.path), "job": dataclasses.asdict(preparation.job(request, folder.path))}
     folder.job.start(supervisor.supervise, arguments, verification.users_environment())
-    folder.job.follow(_START_SECONDS, until=lambda record: record["state"] != "starting" or record["gpus"])
+    folder.job.follow(_START_SECONDS, until=_has_begun)
+
+
+def _has_begun(record: RunRecord) -> bool:
+    """The head of several nodes fills its own entry in once it listens for the others."""
+    return record["state"] != "starting" or bool(nodes[0]["host"] if (nodes := record["nodes"]) else record["gpus"])
 
 
 def _started(folder: RunFolder) -> None:
@@ -78,7 +84,7 @@ def _started(folder: RunFolder) -> None:
     if folder.job.submission.ticket:
         folder.job.follow(_SCHEDULER_SECONDS, until=lambda record: folder.node or "(" in (folder.job.waits_for() or ""))
         return
-    folder.job.follow(_COMMAND_SECONDS, until=lambda record: record["state"] != "starting")
+    folder.job.follow(_COMMAND_SECONDS, until=lambda record: record["state"] != "starting" or record["nodes"])
 
 
 def _fresh(request: RunRequest, warnings: list[str]) -> RunRecord:
@@ -87,6 +93,7 @@ def _fresh(request: RunRequest, warnings: list[str]) -> RunRecord:
     empty: RunRecord = {"gpus": [], "progress": {}, "samples": [], "processes": [], "queued": None, "port": None}
     begun: RunRecord = {"state": "starting", "started": time.time(), "host": socket.gethostname(), "format": FORMAT}
     asked: RunRecord = {"arguments": list(request.arguments), "label": request.label, "notify": request.notify}
+    asked["nodes"] = request.place["nodes"] if request.place else None
     return {**unknown, **empty, **begun, **asked, "shares_cards": request.share, "slurm": None, "warnings": warnings}
 
 
@@ -96,22 +103,27 @@ def identity(context: Context, request: RunRequest) -> str:
     return digest([str(context.prefix), socket.gethostname(), request.as_asked, list(request.arguments), *code])
 
 
+def furnish(folder: RunFolder, preparation: Preparation, request: RunRequest, trees: Iterable[ReceivedTree]) -> None:
+    context = preparation.context
+    envs = context.lock.get("env", {}), request.definition["env"]
+    permissions.restrict(folder.path, permissions.allowed_with(*envs))
+    write_json(folder.path / "lock.json", context.lock)
+    for tree in trees:
+        tree.copy_to(folder.path / request.snapshots[tree.name]["folder"])
+        write_json(folder.path / request.snapshots[tree.name]["manifest"], tree.manifest)
+    if copies := preparation.copies(folder.path):
+        local_sources.write_redirect(folder.path / REDIRECT, copies)
+    for source, copy in preparation.working_copies(folder.path).items():
+        guest_runs.copy_tree(Path(source), Path(copy), folder.path)
+
+
 def _make_folders(preparation: Preparation, trees: Iterable[ReceivedTree]) -> list[RunFolder]:
     """All or none. They have no record yet, so nobody else knows of them."""
     context, folders = preparation.context, []
     try:
         for request in preparation.requests:
             folders.append(folder := RunFolder.create(context.root, context.lock["stack"], request.name))
-            envs = context.lock.get("env", {}), request.definition["env"]
-            permissions.restrict(folder.path, permissions.allowed_with(*envs))
-            write_json(folder.path / "lock.json", context.lock)
-            for tree in trees:
-                tree.copy_to(folder.path / request.snapshots[tree.name]["folder"])
-                write_json(folder.path / request.snapshots[tree.name]["manifest"], tree.manifest)
-            if copies := preparation.copies(folder.path):
-                local_sources.write_redirect(folder.path / REDIRECT, copies)
-            for source, copy in preparation.working_copies(folder.path).items():
-                guest_runs.copy_tree(Path(source), Path(copy), folder.path)
+            furnish(folder, preparation, request, trees)
     except BaseException:
         for folder in folders:
             remove_tree(folder.path)
@@ -158,7 +170,7 @@ def start(context: Context, request: RunRequest) -> RunFolder | list[str]:
     return start_all(context, [request])[0]
 
 
-def _resumable(context: Context, folder: RunFolder) -> tuple[Context, RunRecord]:
+def resumable(context: Context, folder: RunFolder) -> tuple[Context, RunRecord]:
     record, run_id = folder.standing(), folder.path.name
     definition, what = record["definition"], f"run {run_id} cannot be resumed"
     if record["state"] in LIVE or folder.strays():
@@ -179,7 +191,7 @@ def _resumable(context: Context, folder: RunFolder) -> tuple[Context, RunRecord]
     return context.at(Path(record["prefix"]), lock), record
 
 
-def _again(record: RunRecord, asked: RunRequest) -> RunRequest:
+def again(record: RunRecord, asked: RunRequest) -> RunRequest:
     stored, old, new = record["definition"], record["arguments"], list(asked.arguments)
     definition = command.with_params(stored, stored["resume"] or {})
     if count := len(record["gpus"]):
@@ -203,8 +215,8 @@ def _again(record: RunRecord, asked: RunRequest) -> RunRequest:
 def resume(context: Context, folder: RunFolder, asked: RunRequest) -> RunFolder | list[str]:
     """With the generation, code, parameters and number of cards that it had, whatever the stack says by now."""
     with context.exclusive(f"run-{folder.path.name}"):
-        here, record = _resumable(context, folder)
-        request = _again(record, asked)
+        here, record = resumable(context, folder)
+        request = again(record, asked)
         preparation = prepare(here, [request])
         [checked] = preparation.check(folder.path, is_resumed=True)
         _require_cards(preparation, [checked])

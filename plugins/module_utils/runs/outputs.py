@@ -19,6 +19,8 @@ from .guest_runs import COPIED
 _RECORDS = re.compile(
     r"(?:attempts/\d+/)?(?:log|metrics\.jsonl|command\.sh|(?:run|lock|sources)\.json|(?:diffs|manifests)/.+)"
 )
+# Ray's folder holds its token.
+_OWN = re.compile(r"(?:nodes/\d+/)?(?:\.gpurig|\.ray-[0-9a-f]{8})")
 _UNASKED = {"__pycache__", ".git", "wandb", "ray-logs"}
 _SMALL, _ALL_SMALL, _MOST_SMALL = 10 << 20, 200 << 20, 2000
 _NOTES = (".log", ".jsonl", ".json", ".txt", ".csv", ".md", ".png", ".yaml", ".yml")
@@ -38,7 +40,7 @@ def _walk(folder: Path, left: dict[str, str], below: str = "") -> Iterator[RunFi
     except OSError as error:
         left[below] = str(error.strerror)
         return
-    for path in (below + name for name in names if below or name != ".gpurig"):
+    for path in (below + name for name in names if not _OWN.fullmatch(below + name)):
         with contextlib.suppress(FileNotFoundError):
             status = os.stat(folder / path, follow_symlinks=path == "checkpoints")
             if stat.S_ISDIR(status.st_mode):

@@ -18,15 +18,18 @@ from ..base.terminal import printable
 from ..checks import gpu_leases, verification
 from ..checks.launch import FOREIGN, secrets_in
 from ..contract.context import Context
+from ..contract.nodes import NodePlace
 from ..contract.runs import SUBMITTED, KeptSnapshot, Room, RunDefinition, SweepPoint, WandbAccount
 from ..contract.snapshots import REDIRECT_VARIABLE, local_path
 from ..downloads import datasets, models
 from ..install import sources
 from ..probe.facts import Facts
+from ..ray import node
 from . import command, cpus_and_disk, guest_runs, placement, tracking
 from .folder import RunFolder
+from .nodes import allocation, launchers
 from .provenance import SourceTree
-from .supervisor import RunJob
+from .run_job import RunJob
 
 REDIRECT = ".gpurig/imports.py"
 
@@ -48,6 +51,8 @@ class RunRequest:
     notify: bool = False
     sweep: SweepPoint | None = None
     snapshots: Mapping[str, KeptSnapshot] = field(default_factory=dict)
+    place: NodePlace | None = None
+    """Among several inventory hosts. A survey's has no rank yet."""
 
     @property
     def as_asked(self) -> RunDefinition:
@@ -127,6 +132,7 @@ class Preparation:
             queues=request.queue,
             shares=request.share,
             is_in_sweep=request.sweep is not None,
+            place=request.place,
         )
 
     def _local_sources(self) -> list[str]:
@@ -149,6 +155,8 @@ class Preparation:
         for request in self.requests:
             job = self.job(request, folder)
             _require_sound(job, own=None if is_resumed else folder)
+            if launchers.count(job.definition) > 1:
+                _require_fit_for_nodes(self.context, job)
             offer = self.offer(job)
             params, saved = job.parameters(offer.count), RunFolder(folder).checkpoints
             warnings = cpus_and_disk.require_disk(job.definition, params, Path(job.cwd), saved, is_resumed)
@@ -178,8 +186,36 @@ class Checked:
 
     @property
     def command(self) -> list[str]:
-        values: command.Values = {**self.job.values, "gpus": self.offer.count, "port": "PORT"}
-        return command.argv(self.job.definition, values, self.job.arguments)
+        place = self.job.place or _any_place(self.job)
+        if place and place["rank"] and launchers.uses_ray(self.job.definition):
+            return ["ray", "start", f"--address={place['nodes'][0]['address']}:PORT"]
+        return self.job.command_for(self.offer.count, "PORT", (), place).argv
+
+
+def _any_place(job: RunJob) -> NodePlace | None:
+    """The head's, before the nodes are known."""
+    nodes = [allocation.named(f"node{rank}") for rank in range(launchers.count(job.definition))]
+    nodes[0]["address"] = "HEAD"
+    return {"rank": 0, "nodes": nodes, "interface": ""} if nodes[1:] else None
+
+
+def _require_fit_for_nodes(context: Context, job: RunJob) -> None:
+    definition, stack, count = job.definition, context.lock["stack"], launchers.count(job.definition)
+    if not job.place and context.slurm is None:
+        names = ",".join(each["name"] for each in RunFolder(Path(job.values["run"])).record.get("nodes") or ())
+        hint = f"select them all: -l {names}" if names else f"select {count} or more with -l, or a Slurm login node"
+        raise GpurigError(f"the run is for {count} nodes, and only this host is selected", hint=hint)
+    given = {command.key_of(key): each for key, each in command.given(definition["style"], job.arguments).items()}
+    if not definition.get("submitted") and given.get("trainer.nnodes", str(count)) != str(count):
+        raise GpurigError(f"--nodes is {count}, but trainer.nnodes is {given['trainer.nnodes']}", hint="leave that out")
+    installed = dict(
+        path.stem.split("-", 1) for path in context.prefix.glob("lib/python*/site-packages/[rt]*-*.dist-info")
+    )
+    if launchers.uses_ray(definition):
+        node.require_tokens(stack, installed.get("ray"))
+    elif "torch.distributed.run" in job.command_for(1, 0, (), _any_place(job)).argv and "torch" not in installed:
+        hint = "add torch; or give --ray for a Ray script, or `sh -c LINE` to start it just once on each node"
+        raise GpurigError(f"stack {stack} has no torch, whose torchrun starts a script on several nodes", hint=hint)
 
 
 def _require_sound(job: RunJob, own: Path | None) -> None:

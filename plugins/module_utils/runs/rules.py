@@ -119,11 +119,13 @@ class RuleVerdict:
     unchecked: list[str] = field(default_factory=list)
 
 
-def check(rules: Sequence[BatchRule], params: Mapping[str, str], gpus: int) -> RuleVerdict:
-    known, verdict = {**params, "gpus": str(gpus)}, RuleVerdict()
+def check(rules: Sequence[BatchRule], params: Mapping[str, str], gpus: int, nodes: int = 1) -> RuleVerdict:
+    """`gpus` are those of each node. A rule counts all."""
+    known, verdict = {**params, "gpus": str(gpus * nodes)}, RuleVerdict()
+    shown = {**known, "gpus": f"{gpus * nodes} ({gpus} on each of {nodes} nodes)"} if nodes > 1 else known
     for rule in rules:
         text = " ".join(rule["holds"].split())
-        seen = ", ".join(f"{name} is {known.get(name, 'not set')}" for name in names(text))
+        seen = ", ".join(f"{name} is {shown.get(name, 'not set')}" for name in names(text))
         try:
             holds = _evaluate(_parse(text), known)
         except ZeroDivisionError:

@@ -19,7 +19,7 @@ from ..activation import activate, sitehook
 from ..base import slurm
 from ..base.network import ORIGINS
 from . import wandb
-from .supervisor import RunJob
+from .run_job import RunJob
 
 _REACH_SECONDS = 8
 _MOST_THREADS = 8

@@ -117,7 +117,7 @@ def _fail(folder: RunFolder, state: str, *more: str | None) -> None:
 def _interrupted(folder: RunFolder, state: str) -> None:
     job_id, is_by_slurm = os.environ["SLURM_JOB_ID"], _is_requeued()
     if (obstacle := _obstacle(folder, state, is_by_slurm)) is None:
-        _note(folder, folder.job.submission.cause(slurm.Standing(job_id, state), socket.gethostname()))
+        _note(folder, folder.slurms_cause(slurm.Standing(job_id, state)))
         if is_by_slurm or (said := slurm.command("scontrol", "requeue", job_id)).ok or _is_requeued():
             raise Again
         obstacle = f"Slurm did not requeue it: {said.tail(1)}"
@@ -136,7 +136,7 @@ def _begin(folder: RunFolder, job: RunJob) -> RunJob | None:
         if (obstacle := _obstacle(folder, state, is_by_slurm=True)) is not None:
             _fail(folder, state, obstacle)
             return None
-        _note(folder, folder.job.submission.cause(slurm.Standing(os.environ["SLURM_JOB_ID"], state), folder.node))
+        _note(folder, folder.slurms_cause(slurm.Standing(os.environ["SLURM_JOB_ID"], state)))
     if (folder.path / "command.sh").exists():
         folder.put_attempt_aside()
     node = os.environ.get("SLURMD_NODENAME") or socket.gethostname()
@@ -160,6 +160,9 @@ def _conclude(folder: RunFolder, events: _Events, has_lacked_memory: bool) -> No
     is_stopped, told = folder.job.is_asked_to_stop(), folder.job.submission.last_words()
     # A trainer may save and end with status 0 when it is told to end.
     told = told or ("TIMEOUT" if events.is_warned else "CANCELLED" if events.is_terminated else None)
+    # The head misses another node minutes before Slurm does.
+    if not told and folder.record.get("lost_node") and _obstacle(folder, "NODE_FAIL", is_by_slurm=False) is None:
+        told = "NODE_FAIL"
     if is_stopped and told and state != "finished":
         folder.end("stopped", folder.next_step() or "it was stopped")
     elif state == "failed" and has_lacked_memory:

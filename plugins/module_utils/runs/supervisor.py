@@ -8,79 +8,28 @@ import shlex
 import signal
 import socket
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from ..base import process_tree
 from ..base.errors import GpurigError
-from ..base.files import write_file
-from ..base.root_paths import Root
-from ..checks import CheckedEnvironment
-from ..contract.runs import RunDefinition
 from ..probe.facts import Gpu
-from ..ray.per_run import private_ray
-from . import code_changes, command, cpus_and_disk, placement, ports, provenance, rules, smoke_verdict
+from ..ray import resources
+from . import code_changes, command, placement, ports, provenance, smoke_verdict
 from .attempt import Attempt
 from .folder import RunFolder
 from .gpu_memory import GpuMemoryWatch
 from .logs import LogReader
+from .nodes import launchers
+from .nodes.head import Head, gathered
+from .nodes.joint_attempt import JointAttempt
+from .run_job import Rung, RunJob
+
+__all__ = ["RunJob", "supervise"]
 
 # Trainers save a checkpoint on SIGTERM, or flush their trackers.
 _GRACE_SECONDS = 30
-_MOST_THREADS = 8
-
-
-@dataclass
-class RunJob:
-    """All that a run needs. It reaches the supervisor as JSON through a pipe, since `env` holds secrets."""
-
-    definition: RunDefinition
-    arguments: Sequence[str]
-    values: command.Values
-    cwd: str
-    prefix: str
-    env: Mapping[str, str]
-    secrets: Sequence[str]
-    sources: Mapping[str, provenance.SourceTree]
-    given_gpus: Sequence[str]
-    allowed_gpus: Sequence[str] | None
-    root: str
-    own_env: Mapping[str, str] = field(default_factory=dict)
-    """What `command.sh` must set too."""
-    queues: bool = False
-    shares: bool = False
-    is_in_sweep: bool = False
-
-    @property
-    def subject(self) -> CheckedEnvironment:
-        root, python = Root(Path(self.root)), Path(self.prefix, "bin", "python")
-        return CheckedEnvironment(python, self.env, root.tmp, root.tmp, root.mutex("gpus"), None, {}, self.allowed_gpus)
-
-    @property
-    def wish(self) -> placement.CardRequest:
-        cards = self.definition["gpus"]
-        return placement.CardRequest(
-            cards["least"],
-            cards["most"],
-            self.given_gpus,
-            lambda count: self.arithmetic(count).broken,
-            lambda count: cpus_and_disk.cpus_needed(self.definition, self.parameters(count), count),
-            self.values["cpus"],
-            Root(Path(self.root)),
-            self.shares,
-            # Runs that are to be compared must not differ by how many cards happened to be idle.
-            takes_fewest=self.shares or self.is_in_sweep,
-        )
-
-    def parameters(self, gpus: int, *rungs: Mapping[str, str | None]) -> dict[str, str]:
-        definition = command.with_params(self.definition, *rungs)
-        return command.parameters(definition, {**self.values, "gpus": gpus, "port": 0}, self.arguments)
-
-    def arithmetic(self, gpus: int, *rungs: Mapping[str, str | None]) -> rules.RuleVerdict:
-        # Without a card there is one process, as with one card.
-        return rules.check(self.definition["rules"], self.parameters(gpus, *rungs), max(gpus, 1))
 
 
 def _free_port() -> int:
@@ -89,9 +38,9 @@ def _free_port() -> int:
         return int(listener.getsockname()[1])
 
 
-def _rungs(job: RunJob, gpus: int) -> Iterator[list[Mapping[str, str | None]]]:
+def _rungs(job: RunJob, gpus: int) -> Iterator[list[Rung]]:
     """The ladder so far, after each rung that changes something and keeps the rules. The user's own values stay."""
-    walked: list[Mapping[str, str | None]] = []
+    walked: list[Rung] = []
     yield walked
     for rung in job.definition["ladder"] if job.definition["steps"] else ():
         changes = job.parameters(gpus, *walked, rung) != job.parameters(gpus, *walked)
@@ -100,57 +49,50 @@ def _rungs(job: RunJob, gpus: int) -> Iterator[list[Mapping[str, str | None]]]:
             yield walked
 
 
-def _try(folder: RunFolder, job: RunJob, cards: Sequence[Gpu], rungs: Sequence[Mapping[str, str | None]]) -> Attempt:
-    definition = command.with_params(job.definition, *rungs)
-    values: command.Values = {**job.values, "gpus": len(cards), "port": _free_port()}
-    own = {**job.own_env, **{name: command.expand(value, values) for name, value in definition["env"].items()}}
-    # vLLM and SGLang read these as numbers, so they cannot be UUIDs. `placement` has checked the numbering.
-    own.update(CUDA_VISIBLE_DEVICES=",".join(str(gpu["index"]) for gpu in cards), CUDA_DEVICE_ORDER="PCI_BUS_ID")
-    defaults = {"VLLM_NO_USAGE_STATS": "1"}
-    if not cards:
-        # torch counts the machine's cores and not the cgroup's, and threads that spin slow a busy host down.
-        defaults.update(OMP_NUM_THREADS=str(min(values["cpus"], _MOST_THREADS)), OMP_WAIT_POLICY="PASSIVE")
-    own = {name: value for name, value in defaults.items() if name not in job.env} | own
-    env, argv = {**job.env, **own}, command.argv(definition, values, job.arguments)
-    lines = [f". {shlex.quote(job.prefix)}/activate.sh", f"cd {shlex.quote(job.cwd)}"]
-    lines += [f"export {name}={shlex.quote(value)}" for name, value in own.items()]
-    write_file(folder.path / "command.sh", "\n".join([*lines, " \\\n  ".join(map(shlex.quote, argv)), ""]))
+def _try(folder: RunFolder, job: RunJob, cards: Sequence[Gpu], rungs: Sequence[Rung], head: Head | None) -> Attempt:
+    # Other hosts must reach a head's port, and it is taken only after they have been told of it.
+    port = resources.free_ports(1)[0] if head else _free_port()
+    started = job.write_command(folder.path, cards, port, rungs, head.place if head else None)
+    definition, argv, env = started.definition, started.argv, {**job.env, **started.env}
     provenance.record(folder.path, Path(job.prefix), job.sources, job.secrets)
     code_changes.remember(folder, {name: source["folder"] for name, source in job.sources.items()})
     folder.checkpoints.mkdir(exist_ok=True)
 
-    reader = LogReader(definition["framework"], job.parameters(len(cards), *rungs), own)
-    attempt = Attempt(
-        folder, definition, reader, GpuMemoryWatch([str(gpu["uuid"]) for gpu in cards], job.env), job.secrets
-    )
+    reader = LogReader(definition["framework"], job.parameters(len(cards), *rungs), started.env)
+    parts = folder, definition, reader, GpuMemoryWatch([str(gpu["uuid"]) for gpu in cards], job.env), job.secrets
+    attempt = JointAttempt(head, *parts) if head else Attempt(*parts)
     with contextlib.ExitStack() as ray_running:
-        port = None
-        if definition["ray"]:
-            python, log = job.subject.python, folder.path / "ray.log"
-            ray = ray_running.enter_context(
-                private_ray(python, env, cpus=values["cpus"], gpus=len(cards), log=log, secrets=job.secrets)
-            )
-            env, port = {**env, **ray.env}, ray.dashboard_port
-        own_port = None if definition["silence"] else ports.named_in(argv)
-        folder.job.update({"state": "running", "command": argv, "dashboard_port": port, "port": own_port})
+        ray = None
+        if launchers.uses_ray(definition):
+            ray = ray_running.enter_context(job.ray(env, len(cards), folder.path, head.place if head else None))
+            env = {**env, **ray.env}
+        if head and not head.start(rungs, port, ray.address if ray else None):
+            return attempt
+        own_port, dashboard = (
+            None if definition["silence"] else ports.named_in(argv),
+            ray.dashboard_port if ray else None,
+        )
+        folder.job.update({"state": "running", "command": argv, "dashboard_port": dashboard, "port": own_port})
         with attempt.running(argv, env, Path(job.cwd)):
-            process_tree.end_own(_GRACE_SECONDS if attempt.code is None else 3)
+            attempt.end(_GRACE_SECONDS if attempt.code is None else 3)
     return attempt
 
 
-def _changed(job: RunJob, gpus: int, rungs: Sequence[Mapping[str, str | None]]) -> dict[str, str | None]:
+def _changed(job: RunJob, gpus: int, rungs: Sequence[Rung]) -> dict[str, str | None]:
     before, after = job.parameters(gpus), job.parameters(gpus, *rungs)
     spelt = {command.key_of(name): name for name in command.merged(job.definition["params"], *rungs)}
     return {spelt.get(key, key): after.get(key) for key in {**before, **after} if before.get(key) != after.get(key)}
 
 
-def _as_arguments(job: RunJob, fitted: Mapping[str, str | None]) -> str:
+def _as_arguments(job: RunJob, fitted: Rung) -> str:
     return shlex.join(command.argv({**job.definition, "command": [], "params": command.merged(fitted)}, job.values))
 
 
-def _failure(folder: RunFolder, job: RunJob, attempt: Attempt, fitted: Mapping[str, str | None]) -> GpurigError | None:
+def _failure(folder: RunFolder, job: RunJob, attempt: Attempt, fitted: Rung) -> GpurigError | None:
     what, steps = f"run {folder.path.name} failed", job.definition["steps"]
     hint = folder.next_step()
+    if attempt.fault:
+        return GpurigError(what, attempt.fault.cause, attempt.fault.hint or hint, attempt.fault.log or str(folder.log))
     if attempt.code != 0 and attempt.out_of_memory:
         tried = f", even with {_as_arguments(job, fitted)}" if fitted else ""
         cause = f"it ran out of GPU memory{tried}\n{attempt.out_of_memory}"
@@ -162,33 +104,31 @@ def _failure(folder: RunFolder, job: RunJob, attempt: Attempt, fitted: Mapping[s
         hint = "if it is meant to be quiet, give --silence off" if job.definition.get("submitted") else hint or slow
     elif attempt.code:
         how = f"status {attempt.code}" if attempt.code > 0 else f"signal {-attempt.code}"
-        cause = attempt.crash.explain(f"it ended with {how}")
+        cause = attempt.crash.explain(f"{attempt.subject} ended with {how}")
     elif not steps or not (cause := smoke_verdict.objection(attempt.reader.steps, steps, attempt.samples) or ""):
         return None
     return GpurigError(what, cause, hint, str(folder.log))
 
 
-def _neighbours(attempt: Attempt) -> str:
-    strangers = [f"process {pid} is not this run's" for pid in attempt.strangers]
-    return ", ".join(strangers or attempt.watch.still_busy())
-
-
-def _train(folder: RunFolder, job: RunJob, cards: Sequence[Gpu]) -> None:
+def _train(folder: RunFolder, job: RunJob, cards: Sequence[Gpu], head: Head | None) -> None:
     is_smoke, gpus = bool(job.definition["steps"]), len(cards)
     warnings = [*folder.record["warnings"], *job.arithmetic(gpus).unchecked]
     folder.job.update({"gpus": [{"index": gpu["index"], "uuid": gpu["uuid"]} for gpu in cards], "warnings": warnings})
+    if head and not head.gather(warnings):
+        folder.end("stopped", "it was stopped while it waited for its nodes")
+        return
     for rungs in _rungs(job, gpus):
         fitted = _changed(job, gpus, rungs)
         if rungs:
             folder.put_attempt_aside("checkpoints")
             folder.job.update({"trying": _as_arguments(job, fitted)})
-        attempt = _try(folder, job, cards, rungs)
+        attempt = _try(folder, job, cards, rungs, head)
         if folder.job.is_asked_to_stop() and attempt.code != 0:
             folder.end("stopped", folder.next_step() or "it was stopped")
             return
-        if attempt.code == 0 or not attempt.out_of_memory:
+        if attempt.code == 0 or attempt.fault or not attempt.out_of_memory:
             break
-        if neighbours := _neighbours(attempt):
+        if neighbours := attempt.neighbours():
             cause = f"a neighbour took memory on its cards ({neighbours}), so its settings were not changed"
             hint = folder.next_step() or "start it again on idle cards"
             error = GpurigError(f"run {folder.path.name} ran out of GPU memory", cause, hint)
@@ -241,7 +181,8 @@ def watch_over(folder: RunFolder, work: RunJob) -> None:
                 folder.end("stopped", "it was stopped while it waited for cards")
                 return
             try:
-                _train(folder, work, cards)
+                with gathered(folder, work, cards) as head:
+                    _train(folder, work, cards, head)
             finally:
                 process_tree.end_own()
     except placement.NoCards as error:

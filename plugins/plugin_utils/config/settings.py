@@ -101,6 +101,8 @@ _FOR_PLAYBOOKS = {
     "run_gpus": Variable("list", "idle cards", "`run`: the cards to take"),
     "run_code": Variable("path", "", "`run`: a folder to send, in which `gpurig_run_arguments` is the whole command"),
     "run_cards": Variable("number", "the run's `gpus`", "`run`: how many cards to take"),
+    "run_nodes": Variable("number", "1", "`run`: how many hosts or Slurm nodes, with the cards on each"),
+    "run_ray": Variable("boolean", "false", "`run`: start a Ray for a submitted command"),
     "run_label": Variable("text", "", "`run`: a name by which the run can be found"),
     "run_queue": Variable("boolean", "false", "`run`: wait for cards"),
     "run_share": Variable("boolean", "false", "`run`: use busy cards"),

@@ -76,7 +76,20 @@ class RunClient:
         request: RunInstructions = {"definition": order.definition, "variants": list(order.variants)}
         return self.call({**order.arguments, "state": "surveyed"}, request)["room"]
 
-    def start(self, order: Order) -> RunAnswer:
+    def survey_node(self, order: Order | None, asked: RunArguments) -> RunAnswer:
+        """For a run on several hosts. Without an order it is a resume."""
+        if not order:
+            return self.call({**asked, "state": "surveyed"}, {"place": {}})
+        self._require_runtime(order)
+        trees = snapshots.local_sources(self.session, order.loaded, True) if order.loaded else {}
+
+        def ask(uploads: dict[str, Upload]) -> RunAnswer:
+            request: RunInstructions = {"definition": order.definition, "uploads": uploads, "place": {}}
+            return self.call({**order.arguments, "state": "surveyed", "id": None}, request)
+
+        return snapshots.send(self.session, trees, ask, check_mode=True)
+
+    def start(self, order: Order, more: RunInstructions | None = None) -> RunAnswer:
         self._require_runtime(order)
         session, loaded = self.session, order.loaded
         trees = snapshots.local_sources(session, loaded, self.check_mode) if loaded else {}
@@ -86,7 +99,7 @@ class RunClient:
 
         def ask(uploads: dict[str, Upload]) -> RunAnswer:
             request: RunInstructions = {"definition": order.definition, "variants": list(order.variants)}
-            return self.call(order.arguments, {**request, "uploads": uploads})
+            return self.call(order.arguments, {**request, "uploads": uploads, **(more or {})})
 
         result = snapshots.send(session, trees, ask, self.check_mode)
         if loaded:

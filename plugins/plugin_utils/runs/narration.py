@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ...module_utils.base.terminal import plain_text, printable
+from ...module_utils.contract.nodes import RunNode
 from ...module_utils.contract.runs import RunAnswer, RunProgress, RunReport, StepMetrics
 from ..session.following import Narration
 from ..transport.tunnel import tunnel, tunnel_to_node
@@ -32,6 +33,10 @@ def gpu_memory(progress: RunProgress) -> str | None:
     cards = list(zip(progress.get("gpu_memory_mib", ()), progress.get("gpu_total_mib", ()), strict=True))
     used, total = max(cards, default=(0, 0))
     return f"{used / 1024:.1f} of {total / 1024:.0f} GiB" if cards else None
+
+
+def node_cards(node: RunNode) -> str:
+    return printable(f"{node['name']}:{','.join(str(gpu['index']) for gpu in node['gpus'])}".removesuffix(":"))
 
 
 def step_line(step: StepMetrics, progress: RunProgress) -> str:
@@ -68,6 +73,8 @@ def announcement(host: str, runs: Sequence[RunReport]) -> Iterator[str]:
         values = " ".join(f"{key}={each}" for key, each in sweep["values"].items()) if (sweep := run["sweep"]) else ""
         cards = ",".join(str(gpu["index"]) for gpu in run["gpus"])
         where = " is queued" if run["state"] == "queued" else f" on GPU {cards}" if cards else ""
+        if nodes := run.get("nodes"):
+            where = f" on {printable(', '.join(node['name'] for node in nodes))}"
         if about := run.get("slurm"):
             where = f" is Slurm job {about.get('job')}"
         yield f"run {run['id']}{f' ({printable(values)})' if values else ''}{where}, in {run['folder']}"
@@ -105,6 +112,8 @@ class Narrator:
             lines.append(f"Slurm job {about['job']} has started on {about['node']}")
         if about and run["state"] == "running" and self._is_new("slurm", run["detail"]):
             lines.append(run["detail"] or "")
+        if run["state"] == "running" and self._is_new("nodes", nodes := list(map(node_cards, run.get("nodes") or ()))):
+            lines.append(f"its nodes are {' '.join(nodes)}")
         if self._is_new("trying", run["trying"]):
             lines.append(f"out of GPU memory; trying again with {run['trying']}")
         if self._is_new("dashboard", port := run["dashboard_port"]) and port:

@@ -33,6 +33,8 @@ def require_sound(asked: RunArguments) -> None:
     cards, gpus, label = asked["cards"], asked["gpus"], asked["label"]
     if (cards or 0) < 0 or (asked["silence"] or 0) < 0:
         raise InputError("--cards and --silence cannot be negative", hint="give 0 or more")
+    if (nodes := asked.get("nodes")) is not None and nodes < 1:
+        raise InputError(f"--nodes cannot be {nodes}", hint="give 1 or more")
     if cards is not None and gpus and cards != len(gpus):
         raise InputError(f"--cards is {cards}, but --gpus names {len(gpus)}", hint="give one of the two")
     if asked["queue"] and asked["share"]:
@@ -42,6 +44,15 @@ def require_sound(asked: RunArguments) -> None:
         raise InputError(f"{label!r:.60} cannot be a label", hint=hint)
     if any("\0" in word for word in (*asked["arguments"], label or "")):
         raise InputError("an argument or the label holds a NUL character", hint="remove it; no program can take one")
+
+
+def require_no_waiting(asked: RunArguments, order: Order | None) -> None:
+    """For a run on several inventory hosts."""
+    if asked["queue"]:
+        cause = "each host has a queue of its own, so one would hold its cards while it waits for another's"
+        raise InputError("--queue cannot be used for a run on several hosts", cause, "waiting for those is Slurm's job")
+    if order and any(variant["sweep"] for variant in order.variants):
+        raise InputError("--sweep cannot be used with --nodes, except under Slurm", hint="start the runs one by one")
 
 
 def run_names(loaded: LoadedStack) -> list[str]:
@@ -107,6 +118,10 @@ def make(
         raise InputError("there is no command to run", hint="give it after `--`: gpurig submit -- python train.py")
     else:
         found, name, wanted = _stack_for_command(project, asked["stack"]), "submit", submitted()
+    if asked.get("ray") and code is None:
+        raise InputError("`ray` is for a submitted command", hint="set `ray: true` in the stack's run")
+    wanted = {**wanted, "ray": True} if asked.get("ray") else wanted
+    wanted = {**wanted, "nodes": nodes} if (nodes := asked.get("nodes") or 1) > 1 else wanted
     variants = sweep.variants(wanted, asked["arguments"], sweep.parse(values), sweep_id)
     stack = found.stack.name if found else asked["stack"]
     label = asked["label"] or (f"sweep-{sweep_id[:6]}" if values else None)

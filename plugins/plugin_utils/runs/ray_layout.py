@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv4Interface
-from typing import Annotated
+from typing import Annotated, cast
 
 from pydantic import Field, NonNegativeInt, model_validator
 
 from ...module_utils.base.errors import GpurigError, InputError
 from ...module_utils.contract.ray import NodeOrder, RaySurvey
-from ...module_utils.ray import node
+from ...module_utils.ray import interfaces, node
 from ..config.documents import Document, Model
 
 PREFIX = "gpurig_ray_"
@@ -34,6 +34,11 @@ class RaySettings(Model):
         if self.port and self.port == self.dashboard_port:
             raise ValueError("the head and its dashboard cannot share a port")
         return self
+
+
+def settings_of(variable: Callable[[str], object], host: str) -> NodeOrder:
+    given = {name: variable(PREFIX + name) for name in RaySettings.model_fields}
+    return cast(NodeOrder, read_settings(given, host).model_dump(mode="json"))
 
 
 def read_settings(given: Mapping[str, object], host: str) -> RaySettings:
@@ -65,7 +70,7 @@ def _differences(first: str, other: str, surveys: Mapping[str, RaySurvey]) -> li
     return lines[:_SHOWN_DIFFERENCES] + more or [f"{first} and {other} differ in the lock's {', '.join(parts)}"]
 
 
-def _require_one_lock(stack: str, surveys: Mapping[str, RaySurvey]) -> None:
+def require_one_lock(stack: str, surveys: Mapping[str, RaySurvey]) -> None:
     groups: dict[str, list[str]] = {}
     for host, survey in surveys.items():
         groups.setdefault(survey["digest"], []).append(host)
@@ -77,18 +82,6 @@ def _require_one_lock(stack: str, surveys: Mapping[str, RaySurvey]) -> None:
         if any(survey["outdated"] for survey in surveys.values()):
             hint = "the running nodes have an earlier generation: stop the cluster, and start it again"
         raise GpurigError(f"the hosts have different locks of stack {stack}: {sides}", "\n".join(lines), hint)
-
-
-def _require_tokens(stack: str, survey: RaySurvey) -> None:
-    version, first = survey["contents"].get("python ray"), ".".join(map(str, node.FIRST_WITH_TOKENS))
-    fix = f"`gpurig add 'ray[default]>={first}'` puts it in the stack"
-    if not version:
-        raise GpurigError(f"stack {stack} has no Ray", hint=fix)
-    if not node.has_tokens(version):
-        cause = f"its Ray {version} has no token authentication, so anyone on the network could run code as you"
-        raise GpurigError(
-            f"will not start a cluster of stack {stack}", cause, f"Ray {first} is the first with it; {fix}"
-        )
 
 
 def _head(surveys: Mapping[str, RaySurvey]) -> str:
@@ -108,14 +101,6 @@ def _head(surveys: Mapping[str, RaySurvey]) -> str:
     return head
 
 
-def _matches(name: str, pattern: str) -> bool:
-    """As NCCL reads NCCL_SOCKET_IFNAME: prefixes, exact names after `=`, and all others after `^`."""
-    listed = pattern.removeprefix("^")
-    words = listed.removeprefix("=").split(",")
-    found = name in words if listed.startswith("=") else name.startswith(tuple(words))
-    return found != pattern.startswith("^")
-
-
 def _candidates(host: str, survey: RaySurvey, alone: bool) -> dict[IPv4Interface, str]:
     """The addresses that the host's settings allow, the default route's first."""
     listed = sorted(survey["interfaces"], key=lambda each: (each["name"] == "lo", not each["default"]))
@@ -126,7 +111,7 @@ def _candidates(host: str, survey: RaySurvey, alone: bool) -> dict[IPv4Interface
     if address:
         found, asked = {key: name for key, name in every.items() if str(key.ip) == address}, f"address {address}"
     else:
-        found = {key: name for key, name in every.items() if not pattern or _matches(name, pattern)}
+        found = {key: name for key, name in every.items() if not pattern or interfaces.matches(name, pattern)}
         asked = f"interface {pattern}" if pattern else "network"
     if not found:
         cause = "it has " + (", ".join(f"{name} ({key.ip})" for key, name in every.items()) or "only loopback")
@@ -135,7 +120,7 @@ def _candidates(host: str, survey: RaySurvey, alone: bool) -> dict[IPv4Interface
     return found
 
 
-def _places(head: str, surveys: Mapping[str, RaySurvey]) -> dict[str, NodeOrder]:
+def places(head: str, surveys: Mapping[str, RaySurvey]) -> dict[str, NodeOrder]:
     every = {host: _candidates(host, survey, len(surveys) == 1) for host, survey in surveys.items()}
     # Docker's and libvirt's bridges have the same address on every host.
     counts = Counter(key.ip for found in every.values() for key in found)
@@ -152,10 +137,10 @@ def _places(head: str, surveys: Mapping[str, RaySurvey]) -> dict[str, NodeOrder]
 
 def lay_out(stack: str, surveys: Mapping[str, RaySurvey]) -> RayLayout:
     """Raises, before any node starts, whatever is known to keep these hosts from forming a cluster."""
-    _require_one_lock(stack, surveys)
-    _require_tokens(stack, next(iter(surveys.values())))
+    require_one_lock(stack, surveys)
+    node.require_tokens(stack, next(iter(surveys.values()))["contents"].get("python ray"))
     head = _head(surveys)
-    places = _places(head, surveys)
+    found = places(head, surveys)
     for survey in surveys.values():
         if survey["obstacle"]:
             raise GpurigError(**survey["obstacle"])
@@ -164,4 +149,4 @@ def lay_out(stack: str, surveys: Mapping[str, RaySurvey]) -> RayLayout:
         notes.append(f"the cluster runs an earlier generation of {stack}; stop and start it to use the current one")
     if len(roots := sorted({survey["root"] for survey in surveys.values()})) > 1:
         notes.append(f"the hosts' roots differ ({', '.join(roots)}), so a model's path is not the same on all")
-    return RayLayout(head, places, [host for host, survey in surveys.items() if not survey["node"]], notes)
+    return RayLayout(head, found, [host for host, survey in surveys.items() if not survey["node"]], notes)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from typing import Unpack
 
 from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import InputError
@@ -22,7 +21,7 @@ from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.load import (
 from .._ansible.call import Call, Options, StrPath, names_hosts
 from .._results import Result
 from .._runs import endings
-from .._runs.lookup import narrowed
+from .._runs.lookup import narrowed, once
 
 Cards = str | Sequence[int | str] | None
 Sweep = str | Sequence[str] | Mapping[str, Sequence[object]]
@@ -50,7 +49,10 @@ def _carry_out(call: Call, asked: RunArguments, sweep: Sweep, check: bool, **mor
     # 0 is a value, and False is every flag's default.
     wanted = {key: value for key, value in given.items() if value or type(value) is int}
     call.variables |= {f"gpurig_run_{key}": value for key, value in wanted.items()}
-    start = partial(narrowed(call).run, "run", *(["--check"] if check else []))
+
+    def start() -> Result:
+        return once(narrowed(call).run("run", *(["--check"] if check else [])))
+
     result = endings.announced(start) if more["notify"] and not check else start()
     hosts = result["hosts"]
     # The chosen host has a note on each that was passed over.
@@ -84,6 +86,7 @@ def run(
     *,
     gpus: Cards = None,
     cards: int | None = None,
+    nodes: int | None = None,
     label: str | None = None,
     queue: bool = False,
     share: bool = False,
@@ -108,11 +111,11 @@ def run(
     if (name and state != "started") or ((arguments or gpus) and state not in ("started", "resumed")):
         raise InputError("a run's name, arguments and cards are for starting it", hint="leave them out")
     is_placed = queue or share or notify or (cards, label, silence) != (None, None, None)
-    if (sweep and state != "started") or (is_placed and state not in ("started", "resumed")):
-        what = "--sweep is for a new run; --cards, --label, --notify, --queue, --share and --silence also for a resume"
-        raise InputError(what, hint="leave it out")
+    if ((sweep or nodes is not None) and state != "started") or (is_placed and state not in ("started", "resumed")):
+        later = "--cards, --label, --notify, --queue, --share and --silence also for a resume"
+        raise InputError(f"--nodes or --sweep is for a new run; {later}", hint="leave it out")
     asked: RunArguments = {"cards": cards, "label": label, "queue": queue, "share": share, "silence": _seconds(silence)}
-    asked.update(_words(arguments, gpus))
+    asked.update({**_words(arguments, gpus), "nodes": nodes})
     run_id = follow or stop or resume
 
     def attempt(has_file: bool) -> Result:
@@ -142,8 +145,10 @@ def submit(
     command: Sequence[str] = (),
     *,
     code: StrPath = ".",
+    ray: bool = False,
     gpus: Cards = None,
     cards: int | None = None,
+    nodes: int | None = None,
     label: str | None = None,
     queue: bool = False,
     share: bool = False,
@@ -162,7 +167,7 @@ def submit(
     if not (folder := expanded(code).absolute()).is_dir():
         raise InputError(f"there is no folder {folder}", hint="give --code the folder of your project")
     asked: RunArguments = {"cards": cards, "label": label, "queue": queue, "share": share, "silence": _seconds(silence)}
-    asked.update(_words(command, gpus))
+    asked.update({**_words(command, gpus), "nodes": nodes, "ray": ray})
 
     def attempt(has_file: bool) -> Result:
         if not has_file or _is_only_installed(stack, options):

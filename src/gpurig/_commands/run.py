@@ -11,7 +11,7 @@ from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import Inpu
 from ansible_collections.gpurig.lab.plugins.module_utils.base.terminal import printable
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.runs import RunReport
 from ansible_collections.gpurig.lab.plugins.module_utils.runs.folder import LIVE
-from ansible_collections.gpurig.lab.plugins.plugin_utils.runs.narration import duration, figure, gpu_memory
+from ansible_collections.gpurig.lab.plugins.plugin_utils.runs.narration import duration, figure, gpu_memory, node_cards
 from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.load import shipped_names
 
 from .. import Result
@@ -21,6 +21,7 @@ from .display import say, table
 
 _Passed = Annotated[list[str] | None, typer.Option(hidden=True)]
 _Gpus = Annotated[str | None, option("--gpus", "0,1", "Take these cards, in place of whichever are idle.")]
+_Nodes = Annotated[int | None, option("--nodes", "N", "One run on N hosts or Slurm nodes, with its cards on each.")]
 _Label = Annotated[str | None, option("--label", "TEXT", "A name for it, which works wherever an id does.")]
 _Queue = Annotated[bool, flag("--queue", "Wait for cards on one host, also with this machine switched off.")]
 _Share = Annotated[bool, flag("--share", "Use busy cards if too few are idle.")]
@@ -50,6 +51,7 @@ def _row(host: str, run: RunReport) -> list[object]:
     left = duration(progress["seconds_left"]) if is_live and progress.get("seconds_left") else None
     cards = ",".join(str(gpu["index"]) for gpu in run.get("gpus", ())) or None
     cards = f"{node}:{cards}" if cards and (node := (run.get("slurm") or {}).get("node")) else cards
+    cards = " ".join(map(node_cards, run.get("nodes") or ())) or cards
     age = f"{duration(time.time() - run['started'])} ago" if run.get("started") else None
     figures = [figure(progress.get("loss")), figure(progress.get("reward"))]
     peak = progress.get("peak_gpu_memory_mib")
@@ -74,7 +76,7 @@ def show(result: Result) -> None:
     for name, run in runs:
         # A run that is only listed has no such key.
         if "dashboard" not in run:
-            if run.get("slurm") and run["state"] in ("queued", "failed"):
+            if (run.get("slurm") or run.get("nodes")) and run["state"] in ("queued", "failed"):
                 say(printable(f"{run['id']}: {run['detail']}"), stderr=False)
             if port := run.get("port"):
                 say(f"to reach {run['id']}: {run['tunnel'] or f'http://127.0.0.1:{port}'}")
@@ -98,6 +100,7 @@ def run(
     argument: _Passed = None,
     gpus: _Gpus = None,
     cards: Annotated[int | None, option("--cards", "N", "Take this many cards, in place of the run's `gpus`.")] = None,
+    nodes: _Nodes = None,
     label: _Label = None,
     queue: _Queue = False,
     share: _Share = False,
@@ -119,6 +122,7 @@ def run(
     if stack and not (name or list_runs or follow or stop or resume or _names_a_stack(stack)):
         stack, name = None, stack
     options.update(list_runs=list_runs, follow=follow, stop=stop, resume=resume, local=local, notify=notify)
+    options.update(nodes=nodes)
     options.update(gpus=gpus, cards=cards, label=label, queue=queue, share=share, sweep=sweep or (), silence=silence)
     return _run.run(stack, name, argument or (), wait=wait, output=output, check=check, **options)
 
@@ -140,6 +144,8 @@ def submit(
     code: Annotated[str, option("--code", "DIR", "The folder to send and run in; this one unless given.")] = ".",
     cards: Annotated[int | None, option("--cards", "N", "Take this many cards; 1 unless given. 0 takes none.")] = None,
     gpus: _Gpus = None,
+    ray: Annotated[bool, flag("--ray", "Start a Ray on its nodes, and run the command once, as its driver.")] = False,
+    nodes: _Nodes = None,
     label: _Label = None,
     queue: _Queue = False,
     share: _Share = False,
@@ -154,5 +160,5 @@ def submit(
 ) -> Result:
     """Start the command after `--` on a host with room, detached, in a snapshot of your code."""
     options.update(gpus=gpus, cards=cards, label=label, queue=queue, share=share, sweep=sweep or (), silence=silence)
-    options.update(code=code, notify=notify)
+    options.update(code=code, notify=notify, nodes=nodes, ray=ray)
     return _run.submit(stack, argument or (), wait=wait, output=output, check=check, local=local, **options)

@@ -125,12 +125,13 @@ def _run(run: RunReport, now: float) -> Line:
     since = run.get("ended") or run.get("started") or now
     age = duration(max(0, now - since))
     cards = ",".join(str(gpu["index"]) for gpu in run.get("gpus") or ())
+    nodes = ", ".join(node.get("name", "?") for node in run.get("nodes") or ())
     step = f"step {progress.get('step')}" + (f" of {progress.get('total')}" if progress.get("total") else "")
     text = _joined(
         f"{state} for {age}" if is_live else f"{state} {age} ago" if run.get("ended") else state,
         run.get("label") and f"label {run.get('label')}",
         is_live and cards and f"GPU {cards}",
-        is_live and (about := run.get("slurm")) and about.get("node") and f"on {about['node']}",
+        is_live and (names := nodes or (run.get("slurm") or {}).get("node")) and f"on {names}",
         progress.get("step") is not None and step,
         progress.get("loss") is not None and f"loss {figure(progress.get('loss'))}",
         progress.get("reward") is not None and f"reward {figure(progress.get('reward'))}",

@@ -39,8 +39,21 @@ def listed(call: Call) -> Result:
     return result
 
 
+def once(result: Result) -> Result:
+    """Each host of a run on several tells of it. The head's word is kept, or else the first."""
+    kept: dict[tuple[str | None, str], str] = {}
+    for name, host in result["hosts"].items():
+        for run in host.get("runs", ()):
+            if (nodes := run.get("nodes")) and ((run["id"], run["host"]) not in kept or name == nodes[0]["name"]):
+                kept[run["id"], run["host"]] = name
+    for name, host in result["hosts"].items():
+        if runs := host.get("runs"):
+            host["runs"] = [run for run in runs if not run.get("nodes") or kept[run["id"], run["host"]] == name]
+    return result
+
+
 def narrowed(call: Call) -> Call:
-    """The call with the run's whole id, for its host alone."""
+    """The call with the run's whole id, for its host alone; or for all of its hosts, where it is resumed."""
     word, state = str(call.variables.get("gpurig_run_id", "")), call.variables.get("gpurig_run_state")
     if not word or _WHOLE_ID.fullmatch(word):
         return call
@@ -61,5 +74,7 @@ def narrowed(call: Call) -> Call:
         cause = "\n".join((result["hosts"][name]["error"] or name).partition("\n")[0] for name in known.silent)
         hint = f"if you mean {entry['id']}, give that id with -l {entry['host']}"
         raise GpurigError(f"cannot tell which run {word!r} is, since not every host has answered", cause, hint)
-    options = call.options if call.is_local or len(known.hosts) == 1 else {**call.options, "limit": entry["host"]}
+    nodes = [name for name in entry["nodes"] if state == "resumed" and name in known.hosts]
+    limit = ",".join(nodes or [entry["host"]])
+    options = call.options if call.is_local or len(known.hosts) == 1 else {**call.options, "limit": limit}
     return replace(call, options=cast(Any, options), variables={**call.variables, "gpurig_run_id": entry["id"]})
