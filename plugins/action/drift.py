@@ -9,8 +9,8 @@ from ..module_utils.contract.status import HostStatus, RootContents
 from ..plugin_utils.ansible_glue import warm_up
 from ..plugin_utils.ansible_glue.action import STACKS_OPTION, Action
 from ..plugin_utils.ansible_glue.groups import listing_the_host
-from ..plugin_utils.drift.findings import DriftSettings, read_wishes
 from ..plugin_utils.drift.host import Examination
+from ..plugin_utils.drift.settings import DriftSettings, read_wishes
 from ..plugin_utils.session.session import Session
 from ..plugin_utils.session.status import Look
 

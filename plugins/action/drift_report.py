@@ -6,7 +6,7 @@ import datetime
 
 from ..plugin_utils.ansible_glue.action import Action
 from ..plugin_utils.drift import verdict
-from ..plugin_utils.drift.findings import DriftSettings, read_wishes
+from ..plugin_utils.drift.settings import DriftSettings, read_wishes
 
 _SHOWN = {"_ansible_verbose_always": True}
 

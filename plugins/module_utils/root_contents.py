@@ -11,11 +11,11 @@ from .base.records import read_listed
 from .base.root_paths import Root, state_folder
 from .base.secret_text import command_without_secrets, without_secrets
 from .base.slurm import SlurmSettings
-from .contract.builds import UnfinishedBuild
 from .contract.records import GenerationRecord
 from .contract.results import CheckResult, grade
 from .contract.runs import RunReport
 from .contract.status import RootContents, StackStatus
+from .generations import builds
 from .root_state import slurm_view
 from .runs.folder import LIVE, RunFolder, cards_on, hosts_of
 
@@ -67,21 +67,12 @@ def _runs(root: Root) -> list[RunReport]:
     return [_run(folder) for folder in own if folder not in earlier]
 
 
-def _builds(root: Root) -> list[UnfinishedBuild]:
-    if not any(root.cache("builds").glob("*/status.json")):
-        return []
-    # It takes as long to import as all the rest.
-    from . import wheel_build
-
-    return wheel_build.jobs(root)
-
-
 def read(path: str, slurm: SlurmSettings | None = None) -> RootContents | dict[str, dict[str, str]]:
     root = Root(Path(path))
     try:
         links = [link for link in sorted(root.path.glob("envs/*")) if link.is_symlink() and link.is_dir()]
         stacks = {link.name: _stack(link.resolve()) for link in links if not link.name.startswith(".")}
-        found = RootContents(stacks=stacks, runs=_runs(root), builds=_builds(root))
+        found = RootContents(stacks=stacks, runs=_runs(root), builds=builds.unfinished(root))
         return found if slurm is None else {**found, "slurm": slurm_view.status(slurm)}
     except GpurigError as error:
         return {"error": error.as_dict()}

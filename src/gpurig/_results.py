@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Literal, NotRequired, TypedDict
 
+# Its names are imported when they are first used, and `Finding` brings the whole doctor with it.
+import gpurig
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.builds import UnfinishedBuild
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.lock import FlashAttnBuild, Toolchain, TorchBuild
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.ray import NodeReport
@@ -13,7 +15,6 @@ from ansible_collections.gpurig.lab.plugins.module_utils.contract.runs import Ru
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.sharing import Sharing
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.status import CardStatus, HostStatus, SlurmStatus
 from ansible_collections.gpurig.lab.plugins.module_utils.probe.facts import Disk, Facts, GpuStatus
-from ansible_collections.gpurig.lab.plugins.plugin_utils.diagnosis import Finding
 from ansible_collections.gpurig.lab.plugins.plugin_utils.drift.findings import DriftFinding
 from ansible_collections.gpurig.lab.plugins.plugin_utils.lock.upgrading import Move
 
@@ -88,7 +89,7 @@ class HostResult(TypedDict):
     groups: NotRequired[list[str]]
     busy: NotRequired[str | None]
     ephemeral: NotRequired[bool]
-    findings: NotRequired[list[Finding]]
+    findings: NotRequired[list[gpurig.Finding]]
     shares_root_with: NotRequired[list[str]]
     sharing: NotRequired[Sharing]
     clean: NotRequired[dict[str, Any]]

@@ -1,5 +1,7 @@
 """The `gpurig` command."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -19,6 +21,9 @@ def __getattr__(name: str) -> typer.Typer:
 
 
 def main() -> None:
+    # Imports make many objects and little garbage, for which Python would also search them all on its way out.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     forbid_world_writes()
     if not set(sys.argv[1:]) <= {"-h", "--help", "--version"}:
         application.register(sys.argv[1])

@@ -212,7 +212,7 @@ def _wanted_files(context: Context, manifest: manifests.Manifest) -> dict[str, s
 
 
 def converge(context: Context) -> Change:
-    manifest = manifests.read_all(context.prefix).get(UNIT.subject) or manifests.Manifest(UNIT)
+    manifest = manifests.read_all(context.prefix, UNIT.kind).get(UNIT.subject) or manifests.Manifest(UNIT)
     change, mode = Change(), 0o666 & permissions.allowed_with(context.lock["env"], context.settings["env"])
     for name, text in _wanted_files(context, manifest).items():
         path = context.prefix / name

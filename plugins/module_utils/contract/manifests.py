@@ -75,10 +75,10 @@ def _stamps(value: Any) -> dict[str, Stamp] | None:
     return {path: tuple(each) for path, each in value.items()} if is_sound else None
 
 
-def read_all(prefix: Path) -> dict[str, Manifest]:
+def read_all(prefix: Path, kind: str = "*") -> dict[str, Manifest]:
     """The complete units in `prefix` by subject. One whose record is damaged counts as missing."""
     found = {}
-    for path in sorted((state_folder(prefix) / "units").glob("*.json")):
+    for path in sorted((state_folder(prefix) / "units").glob(f"{kind}-*.json")):
         with suppress(TypeError):
             if record := read_record(path, _ManifestRecord):
                 manifest = Manifest(Unit(**record["unit"]), record["files"])

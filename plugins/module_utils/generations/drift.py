@@ -7,14 +7,14 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from .. import wheel_build
 from ..base.errors import GpurigError
 from ..contract.context import Context
 from ..contract.requests import DriftRequest
 from ..contract.results import DriftLook, InstalledStack
 from ..downloads import datasets, models
 from ..root_state import machine_baseline, running_applies
-from . import lifecycle, standing
+from . import builds, standing
+from .generation import Generation
 
 
 def look(context: Context, request: DriftRequest) -> DriftLook:
@@ -27,7 +27,7 @@ def look(context: Context, request: DriftRequest) -> DriftLook:
         # An apply may have begun or ended while the files were looked at.
         "applies": before + running_applies.applies(root),
         "steps": {name: process for name in stacks if (process := running_applies.step_at_work(root, name))},
-        "builds": [job["name"] for job in wheel_build.jobs(root) if job["state"] == "building"],
+        "builds": [job["name"] for job in builds.unfinished(root) if job["state"] == "building"],
         "used_bytes": _used_bytes(request["mounts"]),
     }
 
@@ -36,7 +36,7 @@ def _stack(context: Context, name: str, request: DriftRequest) -> InstalledStack
     """One stack's failure does not hide the others."""
     try:
         info = standing.describe(context, name, request["facts"], request["deep"])
-        if info and info["digest"] and (lock := lifecycle.Generation(prefix := Path(info["prefix"])).lock):
+        if info and info["digest"] and (lock := Generation(prefix := Path(info["prefix"])).lock):
             info["downloads"] = _downloads(context.at(prefix, lock), request["deep"])
     except GpurigError as error:
         return {"error": error.as_dict()}

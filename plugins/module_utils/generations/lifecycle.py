@@ -7,18 +7,15 @@ import socket
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict, cast
 
 from ..activation import activate
 from ..base import ownership, permissions
 from ..base.errors import GpurigError
 from ..base.files import point_link, sync_disk, write_json
-from ..base.records import read_record, write_record
-from ..base.root_paths import Root, state_folder
+from ..base.root_paths import state_folder
 from ..checks import verification
 from ..contract import download_items, manifests, units
 from ..contract.context import Change, Context
-from ..contract.lock import Lock
 from ..contract.records import GenerationRecord
 from ..contract.results import CheckResult, StackReport, grade
 from ..downloads import datasets, disk_space, hub_cache, models, short_links
@@ -28,34 +25,7 @@ from ..probe import collect
 from ..probe.facts import Facts
 from ..root_state import rollback_holds
 from . import checkouts, edits, integrity, repair
-
-if TYPE_CHECKING:
-    from typing import Unpack
-
-
-class _Digested(TypedDict):
-    digest: str
-
-
-@dataclass(frozen=True)
-class Generation:
-    prefix: Path
-
-    @property
-    def record(self) -> GenerationRecord:
-        return read_record(state_folder(self.prefix) / "generation.json", GenerationRecord) or {}
-
-    @property
-    def lock(self) -> Lock | None:
-        lock = read_record(state_folder(self.prefix) / "lock.json", _Digested)
-        return cast("Lock | None", lock)
-
-    @property
-    def digest(self) -> str | None:
-        return lock["digest"] if (lock := self.lock) else None
-
-    def update(self, **fields: Unpack[GenerationRecord]) -> None:
-        write_record(state_folder(self.prefix) / "generation.json", {**self.record, **fields})
+from .generation import Generation, current
 
 
 @dataclass(frozen=True)
@@ -66,14 +36,6 @@ class SwitchPermissions:
     take_over: bool = False
     repair: bool = False
     allow_unverified: bool = False
-
-
-def current(root: Root, stack: str) -> Generation | None:
-    link = root.env(stack)
-    if link.exists() and not link.is_symlink():
-        what = f"{link} is a folder that gpurig did not create"
-        raise GpurigError(what, hint="move it away, or give the stack another name")
-    return Generation(link.resolve()) if link.is_dir() else None
 
 
 def current_context(context: Context, stack: str) -> Context:

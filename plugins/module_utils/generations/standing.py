@@ -17,7 +17,7 @@ from ..install import sources
 from ..probe.facts import Facts
 from ..root_state import host_records, machine_baseline, rollback_holds
 from . import checkouts, integrity
-from .lifecycle import current
+from .generation import current
 
 
 def look(context: Context, request: StackInfoRequest) -> InstalledStacks:

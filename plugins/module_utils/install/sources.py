@@ -45,7 +45,7 @@ def is_missing(context: Context, installed: dict[str, manifests.Manifest], entry
 
 
 def converge(context: Context) -> Change:
-    installed = manifests.read_all(context.prefix)
+    installed = manifests.read_all(context.prefix, "source")
     missing = [entry for entry in context.lock["sources"] if is_missing(context, installed, entry)]
     change = Change()
     note_missing(change, {}, map(source_unit, missing))

@@ -1,3 +1,3 @@
 """What joins the controller's code to Ansible. No other package uses Ansible's private names."""
 
-from . import libraries  # noqa: F401  # pylint: disable=unused-import
+from . import bytecode, libraries  # noqa: F401  # pylint: disable=unused-import

@@ -15,7 +15,7 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from . import bytecode  # noqa: F401  # pylint: disable=unused-import
+from . import warm_up
 
 # isort: split
 from ...module_utils.base import permissions
@@ -32,7 +32,7 @@ from ..lock.store import read_lock
 from ..session.session import Session
 from ..transport.code_cache import HostCode
 from ..transport.remote import PROGRESS_MARK
-from . import dead_workers, warm_up
+from . import dead_workers
 
 KNOWN_HOST = "__stack_host"
 _REPORTS = "__stack_reported"

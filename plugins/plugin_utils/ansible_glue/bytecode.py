@@ -5,7 +5,6 @@ The plugins themselves stay with Ansible's loader, which knows their redirects.
 
 from __future__ import annotations
 
-import gc
 import sys
 from collections.abc import Sequence
 from functools import cache
@@ -25,5 +24,3 @@ class _Finder:
 
 
 sys.meta_path.insert(0, _Finder())
-# Imports make many objects and little garbage, and each collection in a worker copies the pages that it touches.
-gc.set_threshold(50_000)

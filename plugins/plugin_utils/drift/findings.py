@@ -1,16 +1,13 @@
-"""What a finding holds, and the acknowledgements that people put in their inventory."""
+"""What a finding holds."""
 
 from __future__ import annotations
 
 import datetime
-from collections.abc import Mapping, Sequence
-from fnmatch import fnmatchcase
-from typing import Annotated, Literal, TypedDict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal, TypedDict
 
-from pydantic import Field
-
-from ..config.documents import Document, Model
-from ..config.values import Date, Listed, Text, one_of
+if TYPE_CHECKING:
+    from .settings import Acknowledgement
 
 HOST_KINDS = ("driver", "driver_down", "glibc", "gpus", "disk", "group")
 STACK_KINDS = (
@@ -66,32 +63,6 @@ def sentence(found: DriftFinding) -> str:
     mark += "BREAKS THE STACK: " if found["breaks"] else ""
     expected, actual = found["expected"] or "none", found["actual"] or "none"
     return f"{mark}{found['kind']} {found['subject']}: expected {expected}, found {actual}"
-
-
-class Acknowledgement(Model):
-    kind: Annotated[str, one_of(*HOST_KINDS, *STACK_KINDS)]
-    subject: Text = "*"
-    stack: Text | None = None
-    until: Date
-    reason: Annotated[Text, Field(min_length=1)]
-
-    def covers(self, found: DriftFinding, stack: str | None) -> bool:
-        is_subject = found["subject"] == self.subject or fnmatchcase(found["subject"], self.subject)
-        return self.kind == found["kind"] and is_subject and self.stack in (None, stack)
-
-
-class DriftSettings(Model):
-    """The `gpurig_` variables that only drift reads."""
-
-    acknowledged: Annotated[list[Acknowledgement], Listed] = []
-    drift_groups: Annotated[list[Text], Listed] | None = None
-    deep: bool = False
-    report_only: bool = False
-
-
-def read_wishes(variables: Mapping[str, object], host: str) -> DriftSettings:
-    given = {name: value for name, value in variables.items() if value not in (None, "")}
-    return Document(f"the `gpurig_` variables of {host}", given).parse(DriftSettings)
 
 
 def acknowledge(

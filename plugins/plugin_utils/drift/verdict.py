@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import datetime
 from collections.abc import Mapping, Sequence
-from typing import Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from . import groups
-from .findings import Acknowledgement, DriftFinding, ExaminedHost, acknowledge, sentence
+from .findings import DriftFinding, ExaminedHost, acknowledge, sentence
+
+if TYPE_CHECKING:
+    from .settings import Acknowledgement
 
 
 class StackDrift(TypedDict):

@@ -63,7 +63,7 @@ adapter.respond(module, step)
 
 @cache
 def _importer(*modules: str) -> str:
-    # The host is sent what has been imported here, and root_contents imports wheel_build late.
+    # The host is sent what has been imported here, and wheel_build is imported late.
     for name in (*modules, "wheel_build"):
         import_module(f"...module_utils.{name}", __package__)
     return piped.importer()

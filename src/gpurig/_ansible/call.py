@@ -6,17 +6,18 @@ import json
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import GpurigError, InputError
 from ansible_collections.gpurig.lab.plugins.module_utils.base.files import expanded
-from ansible_collections.gpurig.lab.plugins.plugin_utils.config.settings import read_settings
-from ansible_collections.gpurig.lab.plugins.plugin_utils.inventory.project import Project
-from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.load import as_named, find_stack, is_bare_name
 from ansible_collections.gpurig.lab.plugins.plugin_utils.transport.remote import ThisMachine
 
 from .._results import HostResult, Result
 from .runner import NoHosts, Progress, run_playbook
+
+# All that has a schema is imported late. A command with no stack and only switches leaves it to Ansible's process.
+if TYPE_CHECKING:
+    from ansible_collections.gpurig.lab.plugins.plugin_utils.inventory.project import Project
 
 StrPath = str | os.PathLike[str]
 _FORKS = 20
@@ -41,6 +42,14 @@ def names_hosts(options: Options) -> bool:
     return bool(options.get("inventory") or options.get("limit"))
 
 
+def _stack_variable(stack: str, is_local: bool) -> dict[str, object]:
+    from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.load import find_stack, is_bare_name
+
+    if stack and not is_local and is_bare_name(stack):
+        return {"named_stack": stack}
+    return {"stacks": [str(find_stack(stack))]}
+
+
 @dataclass
 class Call:
     options: Options
@@ -58,12 +67,11 @@ class Call:
             variables["root"] = os.path.abspath(os.path.expanduser(root)) if is_local else os.fspath(root)
         if hardware is not None:
             variables["hardware"] = hardware if isinstance(hardware, Mapping) else str(expanded(hardware).absolute())
-        if stack and not is_local and is_bare_name(os.fspath(stack)):
-            variables["named_stack"] = os.fspath(stack)
-        elif stack is not None:
-            variables["stacks"] = [str(find_stack(os.fspath(stack)))]
+        if stack is not None:
+            variables |= _stack_variable(os.fspath(stack), is_local)
         call = cls(options, is_local, {f"gpurig_{name}": value for name, value in variables.items() if value})
-        call.project.validate()
+        if not all(isinstance(value, bool) for value in call.variables.values()):
+            call.project.validate()
         return call
 
     @classmethod
@@ -76,11 +84,16 @@ class Call:
     @property
     def project(self) -> Project:
         """Without a stack that was given by its name, since only the inventory can tell which that is."""
+        from ansible_collections.gpurig.lab.plugins.plugin_utils.config.settings import read_settings
+        from ansible_collections.gpurig.lab.plugins.plugin_utils.inventory.project import Project
+
         return Project(read_settings({**self.variables, "gpurig_named_stack": None}, "this command"))
 
     @property
     def stack_name(self) -> str | None:
         """The name of the stack that was given."""
+        from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.load import as_named
+
         named = self.variables.get("gpurig_named_stack")
         return as_named(str(named)) if named else next(iter(self.project.validate()), None)
 

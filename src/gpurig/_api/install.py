@@ -9,7 +9,6 @@ from typing import Unpack
 
 from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import InputError
 from ansible_collections.gpurig.lab.plugins.module_utils.base.files import expanded
-from ansible_collections.gpurig.lab.plugins.plugin_utils.inventory import host_hardware, plan_and_lock
 from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.role_order import unknown_tag
 
 from .._ansible.call import Call, Options, StrPath, names_hosts
@@ -21,6 +20,9 @@ from .bundle import apply_from
 
 def probe(*, local: bool = False, **options: Unpack[Options]) -> Result:
     """Read each host's facts. With `local`, or where no inventory is configured, this machine's."""
+    # Imported here, as in `plan` and `lock`, since an apply has no use for it in this process.
+    from ansible_collections.gpurig.lab.plugins.plugin_utils.inventory import host_hardware
+
     call = Call.of(None, options, local)
     try:
         return call.run_here_or("probe", lambda here: {"facts": host_hardware.probe(here, call.project.settings.root)})
@@ -32,6 +34,8 @@ def probe(*, local: bool = False, **options: Unpack[Options]) -> Result:
 
 def plan(stack: StrPath | None = None, **options: Unpack[Options]) -> Result:
     """Choose the builds of each stack for each host, without network."""
+    from ansible_collections.gpurig.lab.plugins.plugin_utils.inventory import plan_and_lock
+
     call = Call.of(stack, options)
     return call.run_here_or("plan", lambda here: plan_and_lock.plan(here, call.project))
 
@@ -44,6 +48,8 @@ def lock(
     **options: Unpack[Options],
 ) -> Result:
     """Write each stack's lock. With `upgrade`, plan and resolve it anew. `upgrade_package` frees only those pins."""
+    from ansible_collections.gpurig.lab.plugins.plugin_utils.inventory import plan_and_lock
+
     wanted = [upgrade_package] if isinstance(upgrade_package, str) else list(upgrade_package)
     if upgrade and wanted:
         raise InputError("--upgrade and --upgrade-package exclude each other", hint="give one of them")

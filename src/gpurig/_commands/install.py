@@ -7,7 +7,6 @@ from typing import Annotated, Any
 import typer
 
 from .. import Result
-from .._api import init as _scaffold
 from .._api import install
 from . import display
 from .base import AllowUnverified, Local, StackArgument, app, flag, host_command, option
@@ -23,6 +22,9 @@ def init(
     name: Annotated[str | None, option("--name", "NAME", "The instance's name; a known one is updated.")] = None,
 ) -> None:
     """Write your own inventory, or add an instance to it. No file of yours is overwritten."""
+    # Imported here, since it reads stacks, which the commands below leave to Ansible's process.
+    from .._api import init as _scaffold
+
     if ssh:
         target, written = _scaffold.add_instance(folder, ssh, name, stack or ())
     else:

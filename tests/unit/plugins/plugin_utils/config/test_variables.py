@@ -7,7 +7,7 @@ import runpy
 import pytest
 
 from ansible_collections.gpurig.lab.plugins.plugin_utils.config.settings import VARIABLES, Settings, unknown_variables
-from ansible_collections.gpurig.lab.plugins.plugin_utils.drift.findings import DriftSettings
+from ansible_collections.gpurig.lab.plugins.plugin_utils.drift.settings import DriftSettings
 from ansible_collections.gpurig.lab.plugins.plugin_utils.runs.ray_layout import RaySettings
 from tests.support.lab import BIN, CHECKOUT, call, environment
 

@@ -20,7 +20,8 @@ from ansible_collections.gpurig.lab.plugins.module_utils.generations import inte
 from ansible_collections.gpurig.lab.plugins.module_utils.root_state import machine_baseline, running_applies
 from ansible_collections.gpurig.lab.plugins.plugin_utils.apply import markers
 from ansible_collections.gpurig.lab.plugins.plugin_utils.drift import contents, groups, machine, verdict
-from ansible_collections.gpurig.lab.plugins.plugin_utils.drift.findings import finding, read_wishes
+from ansible_collections.gpurig.lab.plugins.plugin_utils.drift.findings import finding
+from ansible_collections.gpurig.lab.plugins.plugin_utils.drift.settings import read_wishes
 from gpurig import exit_code
 from gpurig._commands.drift import show_drift
 from tests.support.prefixes import SITE, generation, write_into
