@@ -18,6 +18,8 @@ PARTS: dict[str, Callable[[Path], Iterator[Row]]] = {
     "submit": submit.measure,
     "install-alone": partial(install.measure, baselines=False),
     "fleet-16": partial(fleet.measure, most=16),
+    "fleet-1": partial(fleet.measure, most=1),
+    "start": fleet.measure_start,
     "status": fleet.measure_status,
 }
 

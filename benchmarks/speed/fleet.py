@@ -1,4 +1,7 @@
-"""An apply with nothing to do, a drift check and `status` against a playbook of one ping; and 100 hosts against 10."""
+"""An apply with nothing to do, a drift check and `status` against a playbook of one ping; and 100 hosts against 10.
+
+Before those, the command's start against Ansible's.
+"""
 
 from __future__ import annotations
 
@@ -13,11 +16,14 @@ from pathlib import Path
 
 from tests.support.busy_card import busy_card
 from tests.support.hosts import Host
-from tests.support.lab import BIN, CHECKOUT, ROOT, Lab, call
+from tests.support.lab import BIN, CHECKOUT, ROOT, Lab, call, environment
 
 from .rows import ROUNDS, Row, seconds
 
 _PING = "- {hosts: all, gather_facts: false, tasks: [ansible.builtin.ping: ]}\n"
+# Work of a second or two varies much from round to round.
+_SHORT_ROUNDS = 7
+_MOST_MEBIBYTES = 500
 
 
 def _copy(model: Host, host: Host) -> None:
@@ -36,9 +42,9 @@ def _lab(folder: Path, hosts: Sequence[Host]) -> Lab:
     return lab
 
 
-def _times(*works: Callable[[], object]) -> list[tuple[float, ...]]:
+def _times(*works: Callable[[], object], count: int = ROUNDS) -> list[tuple[float, ...]]:
     """In turns, so that a change in the machine's load meets all alike."""
-    rounds = [[seconds(work) for work in works] for __ in range(ROUNDS)]
+    rounds = [[seconds(work) for work in works] for __ in range(count)]
     return list(zip(*rounds, strict=True))
 
 
@@ -57,7 +63,7 @@ def _peak_mebibytes(work: Callable[[], object]) -> float:
     done, samples = threading.Event(), [0]
 
     def watch() -> None:
-        while not done.wait(0.5):
+        while not done.wait(0.25):
             samples.append(_controller_bytes())
 
     threading.Thread(target=watch, daemon=True).start()
@@ -79,14 +85,19 @@ def _ping(lab: Lab) -> Callable[[], object]:
 
 
 def _against_ping(lab: Lab) -> Iterator[Row]:
-    pinged, applied, drifted = _times(
+    """Playbooks against a playbook. The command adds its own start to each, and has no target."""
+    pinged, applied, drifted, *commands = _times(
         _ping(lab),
         lambda: _converged(lab),
         lambda: lab.playbook(playbook="playbooks/drift.yml"),
+        *(partial(lab.gpurig, command) for command in ("apply", "drift")),
+        count=_SHORT_ROUNDS if len(lab.hosts) == 1 else ROUNDS,
     )
     hosts = f"{len(lab.hosts)} host{'s' * (len(lab.hosts) > 1)}"
-    yield Row(f"Apply with nothing to do, {hosts}", applied, "one ping", pinged, 3)
-    yield Row(f"Drift, {hosts}", drifted, "one ping", pinged, 3)
+    yield Row(f"Apply with nothing to do, {hosts}", applied, "one ping", pinged, 1.3)
+    yield Row(f"Drift, {hosts}", drifted, "one ping", pinged, 1.3)
+    for command, times in zip(("apply", "drift"), commands, strict=True):
+        yield Row(f"The same as `gpurig {command}`, {hosts}", times, "one ping", pinged, None)
 
 
 def _status(lab: Lab) -> Iterator[Row]:
@@ -122,6 +133,14 @@ def _growing(folder: Path) -> Iterator[Callable[[int], Lab]]:
         yield grown
 
 
+def measure_start(folder: Path) -> Iterator[Row]:
+    commands = [["ansible", "--version"], ["gpurig", "--version"], ["gpurig", "--help"]]
+    works = [partial(call, [BIN / program, word], folder, environment(folder)) for program, word in commands]
+    ansible, *own = _times(*works, count=_SHORT_ROUNDS)
+    for command, times in zip(commands[1:], own, strict=True):
+        yield Row(f"`{' '.join(command)}`", times, "`ansible --version`", ansible, 0.5)
+
+
 def measure_status(folder: Path) -> Iterator[Row]:
     with _growing(folder) as grown:
         grown(1)
@@ -129,10 +148,12 @@ def measure_status(folder: Path) -> Iterator[Row]:
 
 
 def measure(folder: Path, most: int = 100) -> Iterator[Row]:
+    yield from measure_start(folder)
     with _growing(folder) as grown:
         yield from _against_ping(grown(1))
-        yield from _against_ping(lab := grown(16))
-        yield from _status(lab)
+        if most >= 16:
+            yield from _against_ping(lab := grown(16))
+            yield from _status(lab)
         if most > 16:
             many = grown(most)
             few = ["-l", ",".join(host.name for host in many.hosts[:10])]
@@ -143,3 +164,4 @@ def measure(folder: Path, most: int = 100) -> Iterator[Row]:
             yield Row(f"Drift, {most} hosts", drifts[:1], "10 hosts", drifts[1:], None)
             peak_many, peak_few = map(_peak_mebibytes, works)
             yield Row(f"The controller's memory, {most} hosts", [peak_many], "10 hosts", [peak_few], None, "MiB")
+            yield Row(f"The controller's memory, {most} hosts", [peak_many], "its limit", [_MOST_MEBIBYTES], 1, "MiB")

@@ -15,7 +15,7 @@ from ..plugin_utils.session.session import Session
 from ..plugin_utils.session.status import Look
 
 # Ansible imports this file once, and then forks a worker for each host.
-warm_up.for_locks()
+warm_up.for_locks(are_audited=True)
 
 
 def _activity(look: Look, contents: RootContents | None, notes: list[str]) -> HostStatus:

@@ -13,6 +13,10 @@ def kinds(entry):
     return {(each["kind"], each["subject"]) for each in entry["drift"] if each["kind"] != "disk"}
 
 
+def ssh_commands(host):
+    return host.sshd_log().count("Starting session: command")
+
+
 def test_drift_is_found_without_a_write_and_repaired(lab, server, index):
     index.publish("wander", "1", {"wander/__init__.py": "A = 1\n", "wander/late.py": "B = 1\n"})
     index.publish("spare", "1")
@@ -21,7 +25,12 @@ def test_drift_is_found_without_a_write_and_repaired(lab, server, index):
     with stand_in_gpu(server):
         first = lab.apply().entry
         in_stack(server, "wander", "python -c 'import wander.late, json.tool'")
-        clean = lab.gpurig("drift", "--deep").entry
+        start = ssh_commands(server)
+        seen = lab.gpurig("drift", "--deep")
+        assert ssh_commands(server) == start + 2
+        assert not lab.apply().entry["changed"] and ssh_commands(server) == start + 4
+    clean, activity = seen.entry, seen.hosts["node1"]["activity"]
+    assert activity["stacks"]["wander"]["generation"] == first["generation"] and activity["gpus"][0]["state"] == "free"
     assert not kinds(clean) and all(clean[key] == first[key] for key in ("generation", "prefix", "verified", "lock"))
 
     site = f"{first['prefix']}/{SITE}"

@@ -31,11 +31,15 @@ def for_every_task() -> None:
     gc.freeze()
 
 
-def for_locks() -> None:
+def for_locks(are_audited: bool = False) -> None:
     """Planning anything loads the tables, and parses their versions and ranges."""
     from .. import planner
     from ..planner.model import Hardware
     from ..stack.schema import Stack
 
     planner.plan(Stack(name="any"), Hardware(glibc="2.31"))
+    if are_audited:
+        from ..planner.cuda_links import cuda_link
+
+        cuda_link("any", "1")
     gc.freeze()

@@ -2,9 +2,11 @@
 
 import ast
 import inspect
+import json
 import pkgutil
 import subprocess
 import sys
+import typing
 
 import pytest
 import typer
@@ -13,6 +15,16 @@ import gpurig
 from gpurig import _commands
 from gpurig._commands import application
 from gpurig.cli import app
+from tests.support.lab import CHECKOUT
+
+PLUGINS = "ansible_collections.gpurig.lab.plugins"
+AS_ANSIBLE_DOES = """
+import json, sys
+from ansible.plugins.loader import action_loader, init_plugin_loader
+init_plugin_loader([sys.argv[1]])
+action_loader.get("gpurig.lab.prepare", class_only=True)
+print(json.dumps({name: type(each.__spec__.loader).__name__ for name, each in sys.modules.items() if ".lab." in name}))
+"""
 
 
 def imported_by(*words):
@@ -26,6 +38,26 @@ def test_help_and_version_import_no_command(word):
     imported = imported_by(word)
     assert "typer" in imported
     assert not imported & {"gpurig._commands.base", "pydantic", "rich", "yaml", "ansible"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["apply", "drift"])
+def test_the_command_leaves_the_schemas_to_ansibles_process(command):
+    imported = imported_by(command, "--help")
+    assert "gpurig._ansible.call" in imported and f"{PLUGINS}.plugin_utils.config.documents" not in imported
+
+
+@pytest.mark.slow
+def test_an_apply_loads_bytecode_and_no_code_that_only_installs():
+    command = [sys.executable, "-c", AS_ANSIBLE_DOES, CHECKOUT / "collections"]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=True)
+    loaders = {name.removeprefix(f"{PLUGINS}."): loader for name, loader in json.loads(done.stdout).items()}
+    assert loaders["plugin_utils.session.session"] == loaders["module_utils.contract.lock"] == "SourceFileLoader"
+    assert not {"module_utils.wheel_build", "plugin_utils.lock.resolver", "plugin_utils.offline.gather"} & set(loaders)
+
+
+def test_the_types_of_results_can_be_read_at_run_time():
+    assert typing.get_type_hints(gpurig.HostResult)["findings"] == list[gpurig.Finding]
 
 
 def test_each_command_is_listed_with_its_own_summary_and_module():
