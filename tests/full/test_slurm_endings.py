@@ -13,7 +13,7 @@ from tests.support.slurm_runs import Campus
 
 pytestmark = pytest.mark.full
 
-SMOKE = {"framework": "trl", "command": ["python", "-c", TRAINER], "steps": 2, "gpus": "1-8"}
+SMOKE = {"framework": "trl", "command": ["python", "-c", TRAINER], "steps": 2, "gpus": {"least": 1, "most": 8}}
 SMOKE |= {"params": {"out": "{run}/checkpoints", "steps": 2, "fits": 32}, "ladder": [{"batch": 4}]}
 
 
@@ -43,24 +43,23 @@ def end_of(campus, run, code=0):
 
 
 def test_a_time_limit_is_named_and_a_resume_goes_on(campus):
-    campus.slurm["time"] = "1"
-    run, gate = training(campus)
+    run, gate = training(campus, "--time", "25")
+    campus.cluster.admin(f"scontrol update JobId={run['slurm']['job']} TimeLimit=1")
     ended = end_of(campus, run, code=1)
     assert ended["detail"] == f"Slurm job {run['slurm']['job']} reached its time limit"
     assert f"gpurig run --resume {run['id']}" in ended["error"]["hint"]
 
-    campus.slurm.update(partition="short", time="2h")
-    refusal = campus.gpurig("run", "--resume", run["id"], code=1).hosts["login"]["error"]
+    campus.slurm.update(partition="short")
+    refusal = campus.gpurig("run", "--resume", run["id"], "--time", "2h", code=1).hosts["login"]["error"]
     assert "time limit is invalid" in refusal and "set `time`" in refusal
     assert campus.record(run)["detail"] == ended["detail"] and "from 0" in campus.log(run)
-    campus.slurm["time"] = "20"
     campus.login.write(gate, "")
-    assert campus.run("--resume", run["id"], "--wait")["state"] == "finished" and "from 1" in campus.log(run)
+    ended = campus.run("--resume", run["id"], "--wait")
+    assert ended["state"] == "finished" and "from 1" in campus.log(run) and "--time=25" in ended["slurm"]["options"]
 
 
 def test_a_run_requeues_itself_before_its_limit_but_not_for_ever(campus):
-    campus.slurm.update(time="1", requeue=1)
-    run, __ = training(campus)
+    run, __ = training(campus, "--time", "2", "--requeue", "1")
     ended = end_of(campus, run, code=1)
     assert "from 1" in campus.log(run) and ended["attempt"] == 2
     assert ended["slurm"]["interruptions"] == [f"Slurm job {run['slurm']['job']} reached its time limit"]

@@ -41,7 +41,7 @@ _FIXES = {
     r"unable to contact|timed out|temporarily unable|no answer": "Slurm's controller does not answer: try again later",
     r"invalid account": _SETTING.format("account") + "one that `sacctmgr show associations user=$USER` lists",
     r"invalid qos": _SETTING.format("qos") + "one that `sacctmgr show associations user=$USER format=qos` lists",
-    r"time limit is invalid|time limit spec|MaxWall": _SETTING.format("time") + "a time within the limit (`sinfo`)",
+    r"time limit is invalid|time limit spec|MaxWall": "set `time` in `gpurig_slurm`, or --time, within the limit",
     r"invalid partition|no partition|not permitted to use this partition|partition not available": (
         _SETTING.format("partition") + "one that `sinfo` lists, and that you may use"
     ),

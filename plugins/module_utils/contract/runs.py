@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Literal, TypedDict, get_args
 
+from ..base.slurm import SlurmSettings
 from .nodes import NodePlace, NodeSurvey, RunNode, TakenCard
 from .requests import Module
 from .snapshots import Snapshot, Upload, UploadAnswer
@@ -99,6 +100,8 @@ class SlurmRun(TypedDict, total=False):
     """Its first node. None while it waits."""
     options: list[str]
     """What sbatch was asked for."""
+    own: SlurmSettings
+    """What this run has in place of `gpurig_slurm`. A resume keeps it."""
     requeues: int
     """How often it may be requeued."""
     interruptions: list[str]
@@ -218,6 +221,7 @@ class RunInstructions(TypedDict, total=False):
     variants: list[Variant]
     uploads: dict[str, Upload]
     wandb: WandbAccount
+    slurm: SlurmSettings
     seen: ReadPosition
     wait: float
     place: NodePlace

@@ -110,6 +110,7 @@ def _request(params: RunArguments, given: RunInstructions) -> RunRequest:
         share=params["share"],
         notify=params["notify"],
         place={**given["place"], "token": params["node_token"] or ""} if "place" in given else None,
+        slurm=given.get("slurm", {}),
         snapshots={name: launch.kept(name, each["snapshot"]) for name, each in given.get("uploads", {}).items()},
     )
 

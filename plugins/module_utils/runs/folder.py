@@ -25,9 +25,9 @@ LIVE = ("queued", "starting", "running")
 _PER_ATTEMPT = ("log", "command.sh", "metrics.jsonl", "sources.json", "diffs", "ray.log", "ray-logs")
 # A run's record is written just before its supervisor takes its mutex.
 _START_SECONDS = 120
-_REQUEUE = "with `requeue` in `gpurig_slurm`, a run that can resume goes on by itself"
+_REQUEUE = "with --requeue N, a run that can resume goes on by itself"
 _SLURM_FIXES = {
-    "TIMEOUT": f"`time` in `gpurig_slurm` sets the limit; {_REQUEUE}",
+    "TIMEOUT": f"--time, or `time` in `gpurig_slurm`, sets the limit; {_REQUEUE}",
     "OUT_OF_MEMORY": "ask for more with `--mem=SIZE` in `options` of `gpurig_slurm`",
     **dict.fromkeys(("PREEMPTED", "NODE_FAIL"), _REQUEUE),
 }

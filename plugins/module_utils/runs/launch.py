@@ -209,6 +209,7 @@ def again(record: RunRecord, asked: RunRequest) -> RunRequest:
         label=asked.label or record.get("label"),
         notify=asked.notify or bool(record.get("notify")),
         snapshots=record.get("snapshots") or {},
+        slurm={**(record.get("slurm") or {}).get("own", {}), **asked.slurm},
     )
 
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from .. import probe
 from ..activation import activate
 from ..base.errors import GpurigError
+from ..base.slurm import SlurmSettings
 from ..base.terminal import printable
 from ..checks import gpu_leases, verification
 from ..checks.launch import FOREIGN, secrets_in
@@ -49,6 +50,7 @@ class RunRequest:
     queue: bool = False
     share: bool = False
     notify: bool = False
+    slurm: SlurmSettings = field(default_factory=SlurmSettings)
     sweep: SweepPoint | None = None
     snapshots: Mapping[str, KeptSnapshot] = field(default_factory=dict)
     place: NodePlace | None = None

@@ -28,12 +28,16 @@ _OTHER_PARTITION = "change `partition`, `constraint` or `gpu_type` in `gpurig_sl
 class SlurmPreparation(Preparation):
     """The partition takes the place of the host: the login node's own cards and CPUs do not count."""
 
+    @property
+    def settings(self) -> slurm.SlurmSettings:
+        return {**certain(self.context.slurm), **self.requests[0].slurm}
+
     @cached_property
     def partition(self) -> slurm_partition.Partition:
-        return slurm_partition.of(certain(self.context.slurm))
+        return slurm_partition.of(self.settings)
 
     def _option(self, pattern: str) -> int | None:
-        found = [re.fullmatch(pattern, each) for each in certain(self.context.slurm).get("options", ())]
+        found = [re.fullmatch(pattern, each) for each in self.settings.get("options", ())]
         return next((int(each[1] or 1) for each in reversed(found) if each), None)
 
     def _cards(self, request: RunRequest, job: RunJob) -> int:
@@ -96,10 +100,10 @@ class SlurmPreparation(Preparation):
 
     def requeues(self, job: RunJob) -> int:
         can_resume = job.definition["resume"] is not None and not job.definition["steps"]
-        return certain(self.context.slurm).get("requeue", 0) if can_resume else 0
+        return self.settings.get("requeue", 0) if can_resume else 0
 
     def request(self, job: RunJob) -> slurm.Request:
-        settings, gpus, cpus = certain(self.context.slurm), job.definition["gpus"]["least"], job.values["cpus"]
+        settings, gpus, cpus = self.settings, job.definition["gpus"]["least"], job.values["cpus"]
         limits = self.partition.limits
         limit = slurm.minutes(settings.get("time") or limits.get("DefaultTime", "")) or slurm.minutes(
             limits.get("MaxTime", "")
@@ -120,7 +124,9 @@ class SlurmPreparation(Preparation):
         """From the submission on, only the job writes the record."""
         job = self.job(request, folder.path)
         asked = self.request(job)
-        about = SlurmRun(options=asked.options(), requeues=self.requeues(job), interruptions=[], node=None)
+        about = SlurmRun(
+            options=asked.options(), own=request.slurm, requeues=self.requeues(job), interruptions=[], node=None
+        )
         folder.job.update({"queued": time.time(), "slurm": about})
         arguments = {"path": str(folder.path), "job": dataclasses.asdict(job)}
         # The job finds srun and scontrol where this process has.

@@ -15,7 +15,7 @@ from ...module_utils.base.errors import InputError
 from ...module_utils.base.process import redact
 from ...module_utils.contract.settings import PublicMirrors
 from .documents import Document, Model
-from .slurm import Slurm, switched
+from .slurm import Requeues, Slurm, Time, switched
 from .values import Env, Listed, Name, Text, Url, matching, one_of
 
 PREFIX = "gpurig_"
@@ -40,6 +40,10 @@ _FOR_PLUGINS = {
     "slurm": Variable("mapping or partition", "off", "The host is a Slurm login node: `partition`, `account` and more"),
     "queue_wait": Variable("number", "10", "The minutes that `apply` and `verify` wait for a job in Slurm's queue"),
     "relearn": Variable("boolean", "false", "`apply` and `lock` learn the Slurm partition's hardware again"),
+    "run_time": Variable("text", "`time` of `gpurig_slurm`", "`run`: the time limit of its Slurm job (`--time`)"),
+    "run_requeue": Variable(
+        "number", "`requeue` of `gpurig_slurm`", "`run`: how often it may be requeued (`--requeue`)"
+    ),
     "mirrors": Variable("preset or mapping", "the origins", "Mirrors, a proxy and a CA file for downloads"),
     "controller_mirrors": Variable("preset or mapping", "`gpurig_mirrors`", "The same, for the controller alone"),
     "env": Variable("mapping", "", "More environment variables for downloads and activation. Not for secrets"),
@@ -202,6 +206,8 @@ class Settings(Model):
     slurm: Annotated[Slurm | None, BeforeValidator(switched)] = None
     queue_wait: NonNegativeFloat = 10
     relearn: bool = False
+    run_time: Time | None = None
+    run_requeue: Requeues | None = None
     mirrors: Mirrors = Mirrors()
     controller_mirrors: Mirrors | None = None
     env: Env = {}

@@ -79,15 +79,19 @@ def _options(value: object) -> object:
 _Word = Annotated[Text, matching(r"[\w.+@:/,-]+", "a name in Slurm", "write it as Slurm lists it, without spaces")]
 
 
+Time = Annotated[str, BeforeValidator(checked_time)]
+Requeues = Annotated[int, Field(ge=0, le=1000)]
+
+
 class Slurm(Model):
     partition: _Word | None = None
     account: _Word | None = None
     qos: _Word | None = None
-    time: Annotated[str, BeforeValidator(checked_time)] | None = None
+    time: Time | None = None
     constraint: Annotated[Text, matching(r"[!-~]+", "a constraint", "write it like a100|h100")] | None = None
     options: Annotated[list[str], BeforeValidator(_options)] = []
     gpu_type: _Word | None = None
-    requeue: Annotated[int, Field(ge=0, le=1000, strict=False)] = 0
+    requeue: Requeues = 0
 
     SHORT_FOR = ("partition",)
 

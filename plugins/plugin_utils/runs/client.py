@@ -12,6 +12,7 @@ from typing import cast
 
 from ...module_utils.base.errors import GpurigError
 from ...module_utils.base.files import expanded, read_json
+from ...module_utils.base.slurm import SlurmSettings
 from ...module_utils.base.terminal import printable
 from ...module_utils.contract.results import CheckResult, CheckStatus
 from ...module_utils.contract.runs import (
@@ -57,6 +58,12 @@ class RunClient:
         if settings.wandb and arguments["state"] in ("started", "resumed", "proven", "surveyed"):
             request = {**request, "wandb": cast(WandbAccount, settings.wandb.model_dump())}
             sent["wandb_key"] = settings.wandb_key or os.environ.get("WANDB_API_KEY")
+        own = {"time": settings.run_time, "requeue": settings.run_requeue}
+        if own := {key: value for key, value in own.items() if value is not None}:
+            if not settings.slurm:
+                what = f"--{min(own)} is for Slurm, and {self.session.host.name} has no `gpurig_slurm`"
+                raise GpurigError(what, hint="leave it out; a stack's run may have a `timeout`")
+            request = {**request, "slurm": cast(SlurmSettings, own)}
         sent["request"] = json.dumps(request)
         result = self.session.ask(RUN, sent)
         self.changed |= result["changed"]

@@ -9,6 +9,7 @@ from typing import Unpack
 from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import InputError
 from ansible_collections.gpurig.lab.plugins.module_utils.base.files import expanded
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.runs import RunArguments
+from ansible_collections.gpurig.lab.plugins.plugin_utils.config.slurm import checked_time
 from ansible_collections.gpurig.lab.plugins.plugin_utils.runs import orders
 from ansible_collections.gpurig.lab.plugins.plugin_utils.runs import sweep as sweeps
 from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.load import (
@@ -41,6 +42,14 @@ def _words(arguments: Sequence[str | os.PathLike[str]], gpus: Cards) -> RunArgum
         raise InputError("the arguments are one text", hint="give a list, with one argument in each item")
     cards = [card.strip() for card in gpus.split(",")] if isinstance(gpus, str) else list(map(str, gpus or ()))
     return {"arguments": list(map(str, arguments)), "gpus": cards}
+
+
+def _job(time: int | str | None, requeue: int | None) -> dict[str, object]:
+    try:
+        return {"time": None if time is None else checked_time(str(time)), "requeue": requeue}
+    except ValueError as error:
+        what, __, hint = str(error).partition("; ")
+        raise InputError(f"--time {what}", hint=hint) from None
 
 
 def _carry_out(call: Call, asked: RunArguments, sweep: Sweep, check: bool, **more: object) -> Result:
@@ -93,6 +102,8 @@ def run(
     sweep: Sweep = (),
     silence: int | str | None = None,
     notify: bool = False,
+    time: int | str | None = None,
+    requeue: int | None = None,
     wait: bool = False,
     output: bool = False,
     check: bool = False,
@@ -110,9 +121,9 @@ def run(
         raise InputError("--list, --follow, --stop and --resume exclude each other", hint="give one of them")
     if (name and state != "started") or ((arguments or gpus) and state not in ("started", "resumed")):
         raise InputError("a run's name, arguments and cards are for starting it", hint="leave them out")
-    is_placed = queue or share or notify or (cards, label, silence) != (None, None, None)
+    is_placed = queue or share or notify or any(each is not None for each in (cards, label, silence, time, requeue))
     if ((sweep or nodes is not None) and state != "started") or (is_placed and state not in ("started", "resumed")):
-        later = "--cards, --label, --notify, --queue, --share and --silence also for a resume"
+        later = "--cards, --label, --notify, --queue, --requeue, --share, --silence and --time also for a resume"
         raise InputError(f"--nodes or --sweep is for a new run; {later}", hint="leave it out")
     asked: RunArguments = {"cards": cards, "label": label, "queue": queue, "share": share, "silence": _seconds(silence)}
     asked.update({**_words(arguments, gpus), "nodes": nodes})
@@ -123,7 +134,7 @@ def run(
         call = make(stack if has_file else None, options, local, run=name, run_state=state, run_id=run_id)
         call.here_without_inventory |= options.get("root") is not None and not names_hosts(options)
         asked.update({"stack": (call.stack_name if has_file else str(stack)) if stack else None, "output": output})
-        return _carry_out(call, asked, sweep, check, wait=wait or output, notify=notify)
+        return _carry_out(call, asked, sweep, check, wait=wait or output, notify=notify, **_job(time, requeue))
 
     result = _also_as_guest(stack, options, attempt) if state == "started" else attempt(True)
     hosts = result["hosts"].values()
@@ -155,6 +166,8 @@ def submit(
     sweep: Sweep = (),
     silence: int | str | None = None,
     notify: bool = False,
+    time: int | str | None = None,
+    requeue: int | None = None,
     wait: bool = False,
     output: bool = False,
     check: bool = False,
@@ -176,6 +189,6 @@ def submit(
             call = Call.of(stack, options, local or options.get("root") is not None)
             asked["stack"] = call.stack_name if stack else None
         more = {"code": str(folder), "wait": wait or output, "output": output, "notify": notify}
-        return _carry_out(call, asked, sweep, check, **more)
+        return _carry_out(call, asked, sweep, check, **more, **_job(time, requeue))
 
     return _also_as_guest(stack, options, attempt)

@@ -28,6 +28,8 @@ _Share = Annotated[bool, flag("--share", "Use busy cards if too few are idle.")]
 _Sweep = Annotated[list[str] | None, option("--sweep", "KEY=A,B", "One run for each combination. Repeat it for more.")]
 _Silence = Annotated[str | None, option("--silence", "SECONDS", "End it if it is quiet this long; off for a server.")]
 _Notify = Annotated[bool, flag("--notify", "Announce its end through the nightly check's addresses.")]
+_Time = Annotated[str | None, option("--time", "LIMIT", "On Slurm: its time limit, such as 12h or 2-00:00:00.")]
+_Requeue = Annotated[int | None, option("--requeue", "N", "On Slurm: go on from a checkpoint, up to N times.")]
 _Wait = Annotated[bool, flag("--wait", "Follow it to its end. Ctrl-C leaves it running.", "-w")]
 _Output = Annotated[bool, flag("--output", "Follow it, with its own output.")]
 _Check = Annotated[bool, flag("--check", "Check everything and print the command, but start nothing.", "-C")]
@@ -107,6 +109,8 @@ def run(
     sweep: _Sweep = None,
     silence: _Silence = None,
     notify: _Notify = False,
+    time: _Time = None,
+    requeue: _Requeue = None,
     wait: _Wait = False,
     output: _Output = False,
     check: _Check = False,
@@ -124,6 +128,7 @@ def run(
     options.update(list_runs=list_runs, follow=follow, stop=stop, resume=resume, local=local, notify=notify)
     options.update(nodes=nodes)
     options.update(gpus=gpus, cards=cards, label=label, queue=queue, share=share, sweep=sweep or (), silence=silence)
+    options.update(time=time, requeue=requeue)
     return _run.run(stack, name, argument or (), wait=wait, output=output, check=check, **options)
 
 
@@ -152,6 +157,8 @@ def submit(
     sweep: _Sweep = None,
     silence: _Silence = None,
     notify: _Notify = False,
+    time: _Time = None,
+    requeue: _Requeue = None,
     wait: _Wait = False,
     output: _Output = False,
     check: _Check = False,
@@ -161,4 +168,5 @@ def submit(
     """Start the command after `--` on a host with room, detached, in a snapshot of your code."""
     options.update(gpus=gpus, cards=cards, label=label, queue=queue, share=share, sweep=sweep or (), silence=silence)
     options.update(code=code, notify=notify, nodes=nodes, ray=ray)
+    options.update(time=time, requeue=requeue)
     return _run.submit(stack, argument or (), wait=wait, output=output, check=check, local=local, **options)
