@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 
 import pytest
 
@@ -104,6 +105,19 @@ def test_an_administrator_requeues_one_run_and_cancels_it_later(campus):
     assert campus.at_step(run, 2)["slurm"]["interruptions"] == [f"Slurm job {job} was put back in the queue"]
     campus.cluster.admin(f"scancel {job}")
     assert end_of(campus, run, code=1)["detail"] == f"Slurm job {job} was cancelled"
+
+
+def test_a_suspended_run_says_so_and_has_not_hung(campus):
+    run, gate = training(campus, "--silence", "40")
+    campus.cluster.admin(f"scontrol suspend {run['slurm']['job']}")
+    mutex = campus.login.path(f"{run['folder']}/.gpurig") / "supervisor"
+    until(lambda: time.time() - mutex.lstat().st_mtime > 55)
+    listed = campus.gpurig("run", "--list").hosts["login"]["runs"][-1]
+    assert (listed["state"], listed["detail"]) == ("running", f"Slurm job {run['slurm']['job']} is suspended")
+    campus.cluster.admin(f"scontrol resume {run['slurm']['job']}")
+    time.sleep(6)  # The supervisor looks every 2 s.
+    campus.login.write(gate, "")
+    assert end_of(campus, run)["state"] == "finished"
 
 
 def test_a_kill_for_memory_is_named_after_slurm_has_forgotten_the_job(campus):

@@ -34,6 +34,7 @@ SAMPLE_SECONDS = 10
 # When one rank runs out of memory, the others wait for it until NCCL gives up.
 _AFTER_OUT_OF_MEMORY_SECONDS = 120
 _SAMPLE_LENGTH = 600
+_FROZEN_SECONDS = 30
 _LINE_END = re.compile(rb"(?<=\n)|(?<=\r)(?!\n)")
 
 
@@ -205,12 +206,16 @@ class Attempt:
         process_tree.end_own(grace)
 
     def _follow(self, child: subprocess.Popen[bytes]) -> None:
-        sampled, accounted = -math.inf, None
+        sampled, accounted, looked = -math.inf, None, time.monotonic()
         while True:
             has_ended = self._wait(child, _PUBLISH_SECONDS)
             self._publish()
             if (message := self.out_of_memory) and message is not accounted:
                 accounted, self.strangers = message, self._strangers(message)
+            if (gap := time.monotonic() - looked) > _FROZEN_SECONDS:
+                # Slurm has suspended the job, and that time is not the run's.
+                self._alive, self._began = min(self._alive + gap, time.monotonic()), self._began + gap
+            looked += gap
             self.cut_short = None if has_ended else self._overdue()
             if has_ended or self.cut_short or self.folder.job.is_asked_to_stop():
                 return

@@ -2,7 +2,10 @@
 
 import json
 import os
+import socket
+import threading
 import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
@@ -224,6 +227,17 @@ def test_kills_for_memory_are_counted_in_the_jobs_own_cgroup(tmp_path, line, fil
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / path).write_text(f"oom_kill_disable 0\noom 3\noom_kill {kills}\n")
     assert slurm_node.memory_kills(tmp_path / "own", tmp_path) == 2
+
+
+def test_only_a_service_that_the_node_cannot_reach_is_turned_off():
+    with socket.socket() as closed, HTTPServer(("127.0.0.1", 0), BaseHTTPRequestHandler) as server:
+        closed.bind(("127.0.0.1", 0))
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        down, up = (f"http://127.0.0.1:{each.getsockname()[1]}" for each in (closed, server.socket))
+        assert slurm_node._offline({"HF_ENDPOINT": up, "WANDB_BASE_URL": down}) == {"WANDB_MODE": "offline"}
+        assert slurm_node._offline({"HF_ENDPOINT": down, "WANDB_BASE_URL": up}) == {"HF_HUB_OFFLINE": "1"}
+        assert slurm_node._offline({"HF_ENDPOINT": down, "HF_HUB_OFFLINE": "0", "WANDB_MODE": "disabled"}) == {}
+        server.shutdown()
 
 
 def test_among_full_hosts_a_cluster_takes_the_run():
