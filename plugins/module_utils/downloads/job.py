@@ -117,6 +117,9 @@ def follow(context: Context, kind: str, request: DownloadRequest) -> DownloadAns
                     change = _outcome(context, job, status)
                     if earlier := _take_status(ahead).get("change"):
                         change.warnings[:0] = earlier["warnings"]
+                        for subject, after in earlier["after"].items():
+                            change.before.pop(subject, None)
+                            change.note(subject, earlier["before"].get(subject), after)
                     return {**change.result()}
                 _start(context, kind, job)
             fresh = False

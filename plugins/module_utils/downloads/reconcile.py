@@ -61,6 +61,8 @@ def download(context: Context, kind: str, progress: Progress) -> Change:
     for each in compare.of(context, kind):
         with context.exclusive(each.item.mutex):
             if not each.flaws:
+                if each.to_fetch:
+                    work.note(each)
                 work.download(planted_links.out_of_the_way(each, work.change.warnings))
     return work.change
 
@@ -79,10 +81,13 @@ class _Work:
     def __post_init__(self) -> None:
         self.keeper = FileReplacer(self.context.root, self.change.warnings)
 
+    def note(self, found: Comparison) -> None:
+        if (standing := found.standing()) is not None:
+            self.change.note(found.item.subject, standing or None, found.item.entry["revision"][:12])
+
     def tend(self, found: Comparison) -> None:
-        item, standing = found.item, found.standing()
-        if standing is not None:
-            self.change.note(item.subject, standing or None, item.entry["revision"][:12])
+        item = found.item
+        self.note(found)
         if not self.context.check_mode:
             if found.flaws:
                 hint = "complete the folder, or correct `path`; gpurig never writes to it"

@@ -491,3 +491,12 @@ def test_a_job_that_nobody_follows_stops_and_the_next_goes_on(host, hub, monkeyp
         and content(place(host)) == FILES
     )
     assert not list(host.root.tmp.iterdir())
+
+
+@pytest.mark.slow
+def test_a_repair_that_was_made_ahead_of_the_role_counts_as_a_change(host):
+    models.converge(host)
+    (place(host) / WEIGHTS).unlink()
+    job.start_ahead(host, download_items.MODEL)
+    result = job.follow(host, download_items.MODEL, {"wait": 120, "fresh": True})
+    assert result["changed"] and result["diff"]["before"] == f"model {REPO}: 3 of 4 files\n"
