@@ -10,6 +10,7 @@ from itertools import islice
 from packaging.specifiers import InvalidSpecifier
 
 from ...planner.versions import allows, allows_python, both, pinned, satisfiable
+from ...stack.modules import is_well_known
 from .history import History, Published
 from .installed import Installed
 from .traceback_pair import Pair
@@ -49,8 +50,12 @@ class Chooser:
         entry = self.installed.packages.get(package)
         if not entry or entry.is_checkout:
             return []
+        # If the index lacks the installed release, its project of that name may be a stranger's.
+        releases = self.history.releases(package)
+        if not is_well_known(package) and all(each.version != entry.version for each in releases):
+            return []
         side = both(bound, f"{'>' if is_up else '<'}{entry.version}")
-        found = [each for each in self.history.releases(package) if allows(side, str(each.version))]
+        found = [each for each in releases if allows(side, str(each.version))]
         return found if is_up else found[::-1]
 
     def _lacker_releases(self, is_old: bool) -> list[Published]:

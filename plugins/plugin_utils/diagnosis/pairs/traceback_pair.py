@@ -69,11 +69,12 @@ _ERRORS: list[tuple[Kind, str]] = [
     ("call", r"(?P<owner>[\w.]+)\(\) (?:takes \w.* positional|missing \d+ required|got multiple values)"),
 ]
 _NUMBER = r"v?(\d+(?:\.\d+)*)"
-_CLAUSES = r"(?:[<>=!]=?) ?\d+(?:\.\d+)*(?:, ?(?:[<>=!]=?) ?\d+(?:\.\d+)*)*"
+_CLAUSE = r"(?:[<>]=?|[=!]=) ?\d+(?:\.\d+)*"
+_CLAUSES = rf"{_CLAUSE}(?:, ?{_CLAUSE})*"
 _NAME = r"(?<![\w.-])([a-z][\w-]*)[`'\"]?"
 _BOUNDS = [
     (rf"{_NAME}({_CLAUSES}) is required", "{}"),
-    (rf"(?:requires?|needs?|install|upgrade to)\W+(?:-U\W+)?{_NAME} ?(?:version )?((?=[<>]|==){_CLAUSES})", "{}"),
+    (rf"(?:requires?|needs?|install|upgrade to)\W+(?:-U\W+)?{_NAME} ?(?:version )?({_CLAUSES})", "{}"),
     (rf"{_NAME} (?:version )?{_NUMBER} or (?:less|lower|earlier)", "<={}.99"),
     (rf"{_NAME} (?:version )?{_NUMBER} or (?:later|newer|higher|greater|above)", ">={}"),
     (rf"{_NAME} (?:version |to )(?:must be |should be )?(?:at least|>=) ?(?:version )?{_NUMBER}", ">={}"),
@@ -107,7 +108,7 @@ def _stated(error: str) -> tuple[str, str] | None:
     for pattern, form in _BOUNDS:
         for name, bound in re.findall(pattern, error, re.I):
             if is_well_known(normal_name(name)) or "is required for a normal" in error:
-                return normal_name(name), str(SpecifierSet(re.sub(r"(?<![<>=!])=(?=[ \d])", "==", form.format(bound))))
+                return normal_name(name), str(SpecifierSet(form.format(bound)))
     return None
 
 
@@ -125,7 +126,8 @@ def read_pair(above: str, error: str, needs: str = "") -> Pair | None:
     """`above` is the traceback. `needs` is a requirement that is known to mend this error."""
     # A lazy import repeats another's error, under frames that had no part in it.
     frames = [] if "because of the following error" in above[-200:] + error else _frames(above)
-    kind, match = next(((kind, seen) for kind, form in _ERRORS if (seen := re.search(form, error))), ("bound", None))
+    kind: Kind
+    kind, match = next(((each, seen) for each, form in _ERRORS if (seen := re.search(form, error))), ("bound", None))
     parts = match.groupdict() if match else {}
     module, owner, has = parts.get("module", ""), parts.get("owner", ""), ""
     name = parts.get("name", module)

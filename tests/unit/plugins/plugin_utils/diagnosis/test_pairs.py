@@ -149,3 +149,10 @@ def test_a_private_name_is_not_sent_to_the_index(case):
     add_package(case.mine.site, "lab-tools", "1", "from lab_core import Thing")
     case.log = case.mine.traceback("import lab_tools")
     assert "lab-tools asks lab-core for `Thing`" in case.finding(shell=None)["fix"] and not case.requests
+
+
+def test_a_strangers_project_of_the_same_name_is_never_installed(case):
+    add_package(case.mine.site, BASE, "2.0")
+    add_package(case.mine.site, "leaf", "7.7", f"from {BASE} import Fresh")
+    case.log = case.mine.traceback("import leaf")
+    assert case.finding()["move"]["requirement"].startswith(BASE)
