@@ -30,7 +30,9 @@ options:
     type: str
     required: true
   prefetch:
-    description: With V(open), start downloading the wheels, models and datasets that later roles will need.
+    description:
+      - With V(open), work ahead for all the roles that follow.
+      - A new generation starts with the packages that stay. Other wheels, models and datasets start to download.
     type: bool
     default: false
 """
@@ -48,6 +50,11 @@ candidate:
   description: The prefix to fill.
   returned: when state is open
   type: str
+filled:
+  description: Roles that have nothing to install in the candidate.
+  returned: when state is open
+  type: list
+  elements: str
 generation:
   description: The name of the current generation.
   returned: when it is current
@@ -65,17 +72,18 @@ from ..module_utils.contract import requests
 from ..module_utils.contract.context import Context
 from ..module_utils.contract.results import StackAnswer
 from ..module_utils.generations import lifecycle
-from ..module_utils.install import prefetch
+from ..module_utils.install import conda, prefetch
 
 
 def step(context: Context, request: requests.GenerationRequest, so_far: StackAnswer) -> StackAnswer:
     consent = lifecycle.SwitchPermissions(**request["consent"])
     with context.exclusive("stack-" + context.lock["stack"]):
         if request["state"] == "open":
-            change, prefix = lifecycle.open_candidate(context, consent)
+            change, prefix = lifecycle.open_candidate(context, consent, request["prefetch"])
             if request["prefetch"]:
                 prefetch.start(context)
-            return {**change.result(), "candidate": str(prefix)}
+            filled = ["cuda_toolkit"] * conda.is_complete(context.at(prefix, context.lock))
+            return {**change.result(), "candidate": str(prefix), "filled": filled}
         change, report = lifecycle.switch(context, consent)
         return {**change.result(), "report": report}
 

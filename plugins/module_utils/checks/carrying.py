@@ -10,7 +10,7 @@ import re
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import TypedDict
@@ -68,18 +68,26 @@ def _log(check: Check, subject: CheckedEnvironment, line: str) -> str:
 
 
 class _Generation:
-    """A generation as it is just before its checks."""
+    """A generation at the time of its checks. Its files are looked at while the first of them run."""
 
-    def __init__(self, context: Context, subject: CheckedEnvironment, facts: Facts) -> None:
+    def __init__(self, context: Context, subject: CheckedEnvironment, facts: Facts, pool: ThreadPoolExecutor) -> None:
         self.prefix, self.subject = context.prefix, subject
         self.site = str(context.site.relative_to(self.prefix))
         self.env = {name: value for name, value in subject.env.items() if not _OF_THE_SESSION.fullmatch(name)}
-        self.parts = prefix_parts.digests(self.prefix, self.site)
+        self._parts: Future[dict[str, str]] = pool.submit(prefix_parts.digests, self.prefix, self.site)
         self._setting = {
             "the host, its boot, its driver or its cards": digest(_host(facts)),
             "the variables": digest({name: value.replace(self.prefix.name, "") for name, value in self.env.items()}),
             "gpurig's checks": digest(own_code.sources(sys.modules[str(__package__)])),
         }
+
+    @property
+    def parts(self) -> dict[str, str]:
+        """A folder that cannot be read, or that changes meanwhile, makes it unlike every other generation."""
+        try:
+            return self._parts.result()
+        except OSError:
+            return {"folder of the generation": self.prefix.name}
 
     def setting(self, check: Check) -> dict[str, str]:
         return {**self._setting, "what it checks": digest([check.script.__name__, check.params, check.timeout])}
@@ -154,17 +162,17 @@ def run_or_carry(
     recorded: Callable[[Path], Mapping[str, CheckResult]],
 ) -> list[CheckResult]:
     """One result for each check, in order. `recorded` gives this host's latest results in a generation."""
-    stack, new = context.lock["stack"], None
-    if any(map(_is_traceable, checks)) and context.prefix.parent == context.root.generations(stack).resolve():
-        # A folder that cannot be read, or that changes meanwhile, is a doubt like any other.
-        with suppress(OSError):
-            new = _Generation(context, subject, facts)
-    if new is None:
+    stack = context.lock["stack"]
+    if not any(map(_is_traceable, checks)) or context.prefix.parent != context.root.generations(stack).resolve():
         return runner(checks, subject)
     old = context.root.env(stack).resolve()
     earlier = {} if old == context.prefix or context.settings.get("repair") else recorded(old)
-    passed = {name for name, result in earlier.items() if result["status"] == "passed"}
-    results = new.carry([check for check in checks if check.name in passed and _is_traceable(check)], old)
-    rest = [check for check in checks if check.name not in results]
-    results.update((result["name"], result) for result in new.run(rest, runner))
+    names = {name for name, result in earlier.items() if result["status"] == "passed"}
+    passed = [check for check in checks if check.name in names and _is_traceable(check)]
+    with ThreadPoolExecutor(1) as pool:
+        new = _Generation(context, subject, facts, pool)
+        first = [check for check in checks if check.name in _ALWAYS and passed]
+        results = {result["name"]: result for result in runner(first, subject)} | new.carry(passed, old)
+        rest = [check for check in checks if check.name not in results]
+        results.update((result["name"], result) for result in new.run(rest, runner))
     return [results[check.name] for check in checks]

@@ -13,6 +13,7 @@ from typing import TypedDict
 
 from ..base.dists import normal_name
 from ..base.files import digest
+from ..base.root_paths import state_folder
 from . import prefix_parts
 
 # They tell about the host or about a library, and start nothing by name.
@@ -98,6 +99,7 @@ class Surroundings:
     def footprint(self, traces: Sequence[Trace], compiles: bool, began: int) -> Footprint:
         """`compiles` is for gpurig's own checks of the compilers. `began` is when the check started."""
         named = [path for value in self.env.values() for path in _PATH.findall(value)]
+        named = [path for path in named if not path.startswith(str(state_folder(self.prefix)))]
         searched = [path for name in _SEARCH_PATHS for path in self.env.get(name, "").split(":") if path[:1] == "/"]
         parts, doubts, paths, folders = set(), set(), {*_LOADER, *named}, set(searched)
         for trace in traces:

@@ -24,8 +24,8 @@ from ..contract import manifests
 from ..contract.manifests import Manifest
 
 LOOKED_UP = ("module", "package", "group", "program")
-RECORDS = (STATE_FOLDER, "conda-meta")
-"""These are in no part."""
+RECORDS = (STATE_FOLDER, "conda-meta", ".lock")
+"""The installers' own files, which are in no part."""
 _REST = "rest of the environment"
 _LIBRARY = re.compile(r"\.so(\.|$)")
 _EXTENSION_MODULE = re.compile(r"\.(abi3|cpython-[\w-]+)\.so$")

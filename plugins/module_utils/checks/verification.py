@@ -21,7 +21,7 @@ from ..downloads import models
 from ..probe import collect
 from ..probe.facts import Facts
 from ..root_state import host_records, slurm_nodes
-from . import job_results
+from . import carrying, job_results
 
 AT_ONCE = min(3, os.cpu_count() or 1)
 _FOREIGN = ("PYTHON", "PIP_", "UV_", "CONDA", "MAMBA", "_GPURIG", "GPURIG_PREFIX", "VIRTUAL_ENV", "BASH_ENV")
@@ -78,6 +78,10 @@ def _obstacle(check: checks.Check, subject: checks.CheckedEnvironment, facts: Fa
     need = check.gpus or (checks.GpuNeed() if check.borrows_gpu else None)
     # Of declared hardware, only a job can tell.
     return checks.obstacle(replace(check, gpus=None if facts.get("nodes") == [] else need), subject, facts)
+
+
+def _latest(prefix: Path) -> dict[str, CheckResult]:
+    return (read_record(_record_path(prefix), _ChecksRecord) or {}).get("results", {})
 
 
 def was_fully_verified(prefix: Path) -> bool:
@@ -143,10 +147,12 @@ def activated_subject(context: Context) -> checks.CheckedEnvironment:
     return subject
 
 
-def _run(context: Context, chosen: Sequence[checks.Check], facts: Facts) -> list[CheckResult]:
+def _run(context: Context, chosen: Sequence[checks.Check], facts: Facts, may_carry: bool = False) -> list[CheckResult]:
     subject = activated_subject(context)
     if context.slurm is not None:
         results = _on_login_node(context, chosen, subject, facts)
+    elif may_carry:
+        results = carrying.run_or_carry(context, chosen, subject, facts, checks.run_checks, _latest)
     else:
         results = checks.run_checks(chosen, subject)
     known = {check.name for check in checks.catalogue(subject, facts)}
@@ -165,7 +171,7 @@ def converge(context: Context, roles: Collection[str]) -> tuple[Change, list[Che
     facts = for_work(context, collect(gpus_only=True))
     before = recorded(context)
     due = [check for check in standing(context, facts)[1] if check.role in roles]
-    results = _run(context, due, facts) if due and not context.check_mode else []
+    results = _run(context, due, facts, may_carry=True) if due and not context.check_mode else []
     after = {result["name"]: result["status"] for result in results}
     change = Change()
     for check in due:

@@ -25,7 +25,7 @@ _UNRECORDED = re.compile(
 )
 _OWN_CODE = (f"{own_code.PACKAGE}/__init__.py", f"code/{own_code.PACKAGE}/__init__.py")
 # Where scratch folders are made, and folders are built that then get their name.
-_WORKPLACES = ("tmp", "src/*", "cache/uv", "wheels/*")
+_WORKPLACES = ("tmp", "src/*", "cache/uv", "wheels/*", "generations/*")
 _OF_A_BUILD = {"source", "dist", "tmp", "code", "bin", "objects", "status.json", "count.json", "cancel", "reported"}
 # A check on another host of the root holds no mutex, and none takes this long.
 _SCRATCH_SECONDS = 24 * 3600

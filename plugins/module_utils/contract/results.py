@@ -84,6 +84,8 @@ class StackAnswer(Answer, total=False):
     report: StackReport
     """How the stack stands afterwards. A module that fails returns it too."""
     candidate: str
+    filled: list[str]
+    """Roles that have nothing to install in it."""
     checks: list[CheckResult]
     """Those that this call ran."""
 

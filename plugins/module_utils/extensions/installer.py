@@ -21,7 +21,7 @@ from ..contract.builds import ExtensionRequest, ExtensionSpec, ExtensionStep, Wh
 from ..contract.context import Change, Context
 from ..contract.lock import Lock, LockedExtension, WheelCandidate
 from ..contract.units import extension_unit, lacks
-from ..install import bytecode, nvidia_archives, python_packages, uv
+from ..install import nvidia_archives, python_packages, uv
 from ..install.git import GITHUB
 from ..install.sources import host_git
 from ..probe import collect
@@ -68,7 +68,9 @@ class Installer:
         return wheel_build.Target(self.context.python, env, self.context.log)
 
     def is_installed(self) -> bool:
-        return not lacks(manifests.read_all(self.context.prefix), extension_unit(self.context.lock, self.entry))
+        return not lacks(
+            manifests.read_all(self.context.prefix, "extension"), extension_unit(self.context.lock, self.entry)
+        )
 
     def install(self, wheel: Path, sha256: str) -> None:
         context, name = self.context, self.entry["name"]
@@ -76,7 +78,6 @@ class Installer:
         [sealed] = python_packages.install_and_seal(
             context, {name: as_built}, lambda names: uv.install_file(context, wheel)
         )
-        bytecode.provide(context, [sealed])
         manifests.write(context.prefix, manifests.Manifest(extension_unit(context.lock, self.entry), sealed.files))
 
     def step(self, request: ExtensionRequest) -> ExtensionStep:

@@ -20,7 +20,7 @@ from ..contract.records import GenerationRecord
 from ..contract.results import CheckResult, StackReport, grade
 from ..downloads import datasets, disk_space, hub_cache, models, short_links
 from ..extensions import installer
-from ..install import bytecode
+from ..install import bytecode, inheriting
 from ..probe import collect
 from ..probe.facts import Facts
 from ..root_state import rollback_holds
@@ -126,8 +126,11 @@ def _reusable(
     return True
 
 
-def open_candidate(context: Context, consent: SwitchPermissions) -> tuple[Change, Path]:
-    """The prefix to fill: the current generation or an earlier try if either is sound, else a new one."""
+def open_candidate(context: Context, consent: SwitchPermissions, is_for_all: bool = False) -> tuple[Change, Path]:
+    """The prefix to fill: the current generation or an earlier try if either is sound, else a new one.
+
+    If that `is_for_all` roles, it starts with the packages that stay.
+    """
     stack, change = context.lock["stack"], Change()
     folder = context.root.generations(stack)
     old = current(context.root, stack)
@@ -145,8 +148,7 @@ def open_candidate(context: Context, consent: SwitchPermissions) -> tuple[Change
     if old and _reusable(context, old, True, consent, change):
         disk_space.require(disk_space.for_downloads(context), disk, str(context.root.path), reserve)
         return change, old.prefix
-    if old:
-        _left_behind(context, old, consent)
+    findings = _left_behind(context, old, consent)[0] if old else None
     disk_space.require(disk_space.for_generation(context), disk, str(context.root.path), reserve)
     installer.require_buildable(context, context.lock, facts)
     existing = numbered(folder)
@@ -157,6 +159,9 @@ def open_candidate(context: Context, consent: SwitchPermissions) -> tuple[Change
     prefix = folder / f"{number:04d}-{context.lock['digest'][:8]}"
     change.note("candidate", None, str(prefix))
     if not context.check_mode:
+        is_sound = findings and not (findings.edits or findings.damage or consent.repair)
+        if is_for_all and is_sound and old and (lock := old.lock):
+            inheriting.start_from(context.at(old.prefix, lock), context.at(prefix, context.lock))
         mode = 0o666 & permissions.allowed_with(context.lock["env"])
         write_json(state_folder(prefix) / "lock.json", context.lock, mode)
         Generation(prefix).update(stack=stack, opened=timestamp(), boot=_boot())

@@ -7,16 +7,17 @@ from __future__ import annotations
 
 import contextlib
 import inspect
+import json
 import os
 import subprocess
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from ..base import own_code
 from ..base.files import building, digest, read_json, scratch, write_json
 from ..base.root_paths import state_folder
 from ..contract.context import Context
-from ..contract.manifests import Manifest
+from ..contract.manifests import Manifest, Unit
 from ..probe import collect
 from . import compile_main
 
@@ -28,6 +29,37 @@ _FROM_SOURCE = ("-B", "-X", "pycache_prefix=/dev/null")
 def _compiled_name(source: str, tag: str) -> str:
     folder, __, name = source.rpartition("/")
     return f"{folder}/__pycache__/{name[:-3]}.{tag}.pyc"
+
+
+def source_of(compiled: str) -> str:
+    folder, __, name = compiled.rpartition("/__pycache__/")
+    return f"{folder}/{name.rsplit('.', 2)[0]}.py"
+
+
+def _record_path(prefix: Path, name: str) -> Path:
+    return state_folder(prefix) / "bytecode" / f"{name}.json"
+
+
+def _sources(context: Context, files: Iterable[str]) -> list[str]:
+    """Packages' own tests are a good part of their code, and are hardly ever imported."""
+    library = str(context.site.parent.relative_to(context.prefix)) + "/"
+    return [path for path in files if path.endswith(".py") and path.startswith(library) and "/tests/" not in path]
+
+
+def recorded(context: Context, manifest: Manifest) -> dict[str, int]:
+    """The size of each of a package's compiled files. It raises an error if their record is lost."""
+    path = _record_path(context.prefix, manifest.unit.name)
+    return dict(json.loads(path.read_bytes())) if _sources(context, manifest.files) else {}
+
+
+def adopt(old: Context, new: Context, manifests: Sequence[Manifest], lacking: Collection[str]) -> None:
+    """Compile what is `lacking` of the files that `old` has recorded, and record them all for `new`."""
+    _compile(new, [source_of(path) for path in lacking])
+    fresh = _sizes(new.prefix, lacking)
+    for manifest in manifests:
+        if sizes := read_json(_record_path(old.prefix, manifest.unit.name)):
+            sizes.update((path, fresh[path]) for path in fresh.keys() & sizes.keys())
+            write_json(_record_path(new.prefix, manifest.unit.name), sizes, sync=False)
 
 
 def _link(source: str, target: str) -> bool:
@@ -44,17 +76,21 @@ def _link(source: str, target: str) -> bool:
     return True
 
 
-def _sizes(folder: str | Path, names: Iterable[str]) -> dict[str, int]:
+def _statuses(folder: str | Path, names: Iterable[str]) -> dict[str, os.stat_result]:
     found = {}
     with contextlib.suppress(OSError):
         top = os.open(folder, os.O_RDONLY)
         for name in names:
             try:
-                found[name] = os.lstat(name, dir_fd=top).st_size
+                found[name] = os.lstat(name, dir_fd=top)
             except OSError:
                 continue
         os.close(top)
     return found
+
+
+def _sizes(folder: str | Path, names: Iterable[str]) -> dict[str, int]:
+    return {name: status.st_size for name, status in _statuses(folder, names).items()}
 
 
 def _unreadable(prefix: Path, paths: Collection[str]) -> list[str] | None:
@@ -82,22 +118,24 @@ def _cut_in_store(context: Context, store: Path, count: int) -> set[int]:
 
 
 def provide(context: Context, manifests: Sequence[Manifest]) -> None:
-    library = str(context.site.parent.relative_to(context.prefix)) + "/"
+    provide_for(context, {manifest.unit: manifest.files for manifest in manifests})
+
+
+def provide_for(context: Context, packages: Mapping[Unit, Iterable[str]]) -> None:
+    """`packages` has the paths of each unit's files, which need not be sealed yet."""
     tag = "cpython-" + "".join(context.lock["plan"]["python"].split(".")[:2])
     prefix = str(context.prefix)
     to_store: dict[Path, dict[int, str]] = {}
     to_compile: list[str] = []
     compiled: dict[str, list[str]] = {}
-    for manifest in manifests:
-        sources = sorted(path for path in manifest.files if path.startswith(library) and path.endswith(".py"))
-        # Packages' own tests are a good part of their code, and are hardly ever imported.
-        sources = [path for path in sources if "/tests/" not in path]
-        compiled[manifest.unit.name] = [_compiled_name(path, tag) for path in sources]
-        shared = [path for path in sources if os.lstat(f"{prefix}/{path}").st_nlink > 1]
+    for unit, files in packages.items():
+        sources = _statuses(prefix, sorted(_sources(context, files)))
+        compiled[unit.name] = [_compiled_name(path, tag) for path in sources]
+        shared = [path for path, status in sources.items() if status.st_nlink > 1]
         to_compile += set(sources) - set(shared)
         # Bytecode is tied to its source's time, which is new whenever the package is unpacked anew.
-        key = digest([tag, [(path, manifest.files[path][1]) for path in shared]])
-        store = context.root.cache("bytecode", f"{manifest.unit.cache_key}-{key}")
+        key = digest([tag, [(path, sources[path].st_mtime_ns) for path in shared]])
+        store = context.root.cache("bytecode", f"{unit.cache_key}-{key}")
         lacking = dict(enumerate(shared))
         if store.is_dir():
             stored, cut = str(store), _cut_in_store(context, store, len(shared))
@@ -117,7 +155,7 @@ def provide(context: Context, manifests: Sequence[Manifest]) -> None:
             write_json(folder / _SIZES, sizes, sync=False)
     for name, paths in compiled.items():
         if paths:
-            write_json(context.state / "bytecode" / f"{name}.json", _sizes(prefix, paths), sync=False)
+            write_json(_record_path(context.prefix, name), _sizes(prefix, paths), sync=False)
 
 
 def broken(prefix: Path, sources: Iterable[str], deep: bool) -> list[str]:
@@ -146,7 +184,7 @@ def mend(context: Context, paths: Collection[str]) -> None:
                     os.unlink(entry)
     for path in paths:
         (context.prefix / path).unlink()
-    _compile(context, [str(Path(path).parents[1] / (Path(path).name.rsplit(".", 2)[0] + ".py")) for path in paths])
+    _compile(context, [source_of(path) for path in paths])
 
 
 def _compile(context: Context, paths: Sequence[str]) -> None:

@@ -38,7 +38,7 @@ def explicit_list(entries: Sequence[CondaPackage], channel: str, others: Mapping
 
 def converge(context: Context, role: str) -> Change:
     names = set(context.lock["roles"]["conda"].get(role, ()))
-    installed = {} if _is_moved_toolchain(context) else manifests.read_all(context.prefix)
+    installed = {} if _is_moved_toolchain(context) else manifests.read_all(context.prefix, "conda")
     missing = [entry for entry in context.lock["conda"] if entry["name"] in names]
     missing = [entry for entry in missing if lacks(installed, conda_unit(entry))]
     change = Change()
@@ -56,6 +56,12 @@ def converge(context: Context, role: str) -> Change:
     for manifest in sealed:
         manifests.write(context.prefix, manifest)
     return change
+
+
+def is_complete(context: Context) -> bool:
+    """Whether the prefix has all that conda and NVIDIA's archives are to bring."""
+    installed = manifests.read_all(context.prefix, "conda")
+    return not (context.lock["archives"] or any(lacks(installed, conda_unit(each)) for each in context.lock["conda"]))
 
 
 def _is_moved_toolchain(context: Context) -> bool:

@@ -16,7 +16,7 @@ from ..root_state.offline_inbox import Inbox
 
 
 def converge(context: Context) -> Change:
-    installed = manifests.read_all(context.prefix)
+    installed = manifests.read_all(context.prefix, "nvidia")
     missing = [entry for entry in context.lock["archives"] if lacks(installed, archive_unit(entry))]
     change = Change()
     note_missing(change, installed, map(archive_unit, missing))

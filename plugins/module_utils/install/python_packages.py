@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from ..base import dists, mutex
 from ..base.errors import GpurigError
@@ -40,7 +41,6 @@ def converge(context: Context, role: str) -> Change:
     units = {name: wheel_unit(lock, entry) for name, entry in entries.items()}
     with mutex.hold(prefetch.turn(context, role)):
         sealed = install_and_seal(context, units, lambda names: _install(context, [entries[name] for name in names]))
-    bytecode.provide(context, sealed)
     cuda_home.complete(context)
     for manifest in sealed:
         installed[manifest.unit.subject] = patched = _patched(context, entries[manifest.unit.name], manifest)
@@ -66,28 +66,35 @@ def _install(context: Context, entries: Sequence[PythonPackage]) -> None:
 def install_and_seal(
     context: Context, units: Mapping[str, Unit], install: Callable[[list[str]], None], may_evict: bool = True
 ) -> list[Manifest]:
-    """Install the named distributions. One whose cached files are not the publisher's is evicted, and fetched again."""
+    """Install the named distributions, with their bytecode.
+
+    One whose cached files are not the publisher's is evicted, and fetched again.
+    """
     if may_evict and (unusable := unpacked_caches.unusable_wheels(context.root)):
         uv.evict(context, unusable)
     uv.uninstall(context, units)
     install(list(units))
     files = {name: dist.record(context.prefix) for name, dist in dists.by_name(context.site).items()}
+    if strays := [name for name in units if name not in files]:
+        cause = "the installed distribution has another name"
+        raise GpurigError(f"cannot find {strays[0]} after installing it", cause, "use that name in the stack")
     claims = Counter(path for paths in files.values() for path in paths)
     sealed, damaged = [], {}
-    for name, unit in units.items():
-        if name not in files:
-            cause = "the installed distribution has another name"
-            raise GpurigError(f"cannot find {name} after installing it", cause, "use that name in the stack")
-        try:
+    with ThreadPoolExecutor(1) as pool:
+        # Bytecode is tied to its source's time, so that of a damaged file never serves the one that is fetched again.
+        compiling = pool.submit(bytecode.provide_for, context, {unit: files[name] for name, unit in units.items()})
+        for name, unit in units.items():
             contested = [path for path in files[name] if claims[path] > 1]
-            sealed.append(manifests.seal(context, unit, files[name], contested, dists.stated_files(files[name])))
-        except manifests.SharedFilesDamaged:
-            if may_evict:
-                damaged[name] = unit
-                continue
-            # These bytes were just fetched by hash, or built: it is the record that is out of date.
-            manifests.first_hashes_path(context.root, unit).unlink(missing_ok=True)
-            sealed.append(manifests.seal(context, unit, files[name], contested))
+            try:
+                sealed.append(manifests.seal(context, unit, files[name], contested, dists.stated_files(files[name])))
+            except manifests.SharedFilesDamaged:
+                if may_evict:
+                    damaged[name] = unit
+                    continue
+                # These bytes were just fetched by hash, or built: it is the record that is out of date.
+                manifests.first_hashes_path(context.root, unit).unlink(missing_ok=True)
+                sealed.append(manifests.seal(context, unit, files[name], contested))
+        compiling.result()
     if damaged:
         uv.evict(context, list(damaged))
         sealed += install_and_seal(context, damaged, install, may_evict=False)

@@ -25,6 +25,8 @@ from . import conda
 RUNTIME = "python-1"
 MICROMAMBA = "micromamba-1"
 _RUNTIME_SPECS = ["python=3.12"]
+# They serve terminals, windows and compilers, and are over half of its files.
+_RUNTIME_SPARES = ("ncurses", "readline", "tk", "ld_impl_")
 _MICROMAMBA_SPEC = "micromamba>=2.3,<3"
 # 0.18 is the first that renames symbols. Hosts may have no libstdc++ that is new enough, so it brings its own.
 _PATCHELF_SPEC = "patchelf>=0.18"
@@ -63,7 +65,8 @@ def _solved(controller: Controller, name: str, specs: list[str], arch: str) -> l
 
 
 def runtime_packages(controller: Controller, arch: str) -> list[CondaPackage]:
-    return _solved(controller, RUNTIME, _RUNTIME_SPECS, arch)
+    solved = _solved(controller, RUNTIME, _RUNTIME_SPECS, arch)
+    return [each for each in solved if not each["name"].startswith(_RUNTIME_SPARES)]
 
 
 def _unpacked(controller: Controller, entry: CondaPackage) -> Path:

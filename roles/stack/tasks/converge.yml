@@ -16,7 +16,7 @@
     - name: Install Python, the CUDA toolkit and the wheels
       ansible.builtin.include_tasks: fill.yml
       vars:
-        __stack_roles: "{{ __stack.installing }}"
+        __stack_roles: "{{ __stack.installing | reject('in', __stack_opened.filled) | list }}"
         __stack_checks_later: true
         __stack_pip_later: "{{ __stack.pip_later }}"
       tags: always

@@ -3,6 +3,7 @@
 # It runs as a program of its own, with no AnsibleModule. pylint: disable=ansible-bad-function
 from __future__ import annotations
 
+import email
 import importlib
 import re
 from collections.abc import Iterator, Mapping
@@ -33,12 +34,17 @@ def _requirement_class() -> Any:
     raise CannotRun("this interpreter has neither pip nor packaging to read requirements with")
 
 
-def _installed() -> dict[str, metadata.Distribution]:
-    found: dict[str, metadata.Distribution] = {}
+def _installed() -> tuple[dict[str, str], dict[str, list[str]]]:
+    """Each package's version and requirements. Every property of a Distribution parses its long description anew."""
+    versions: dict[str, str] = {}
+    declared: dict[str, list[str]] = {}
     for distribution in metadata.distributions():
-        if distribution.read_text("METADATA") or distribution.read_text("PKG-INFO"):
-            found.setdefault(normal(distribution.metadata["Name"]), distribution)
-    return found
+        if text := distribution.read_text("METADATA") or distribution.read_text("PKG-INFO"):
+            head = email.message_from_string(text.partition("\n\n")[0])
+            if (name := normal(head["Name"])) not in versions:
+                versions[name] = head["Version"]
+                declared[name] = head.get_all("Requires-Dist") or distribution.requires or []
+    return versions, declared
 
 
 def _holds(requirement: Any, version: str) -> bool:
@@ -91,9 +97,7 @@ def _mixed_cuda(versions: dict[str, str]) -> Iterator[str]:
 
 def requirements(params: Params) -> str:
     parse = _requirement_class()
-    installed = _installed()
-    versions = {name: distribution.version for name, distribution in installed.items()}
-    declared = {name: distribution.requires or [] for name, distribution in installed.items()}
+    versions, declared = _installed()
     left_out = {normal(name) for name in params["left_out"]}
     excused = set(left_out)
     for override in params["overrides"]:
@@ -111,6 +115,6 @@ def requirements(params: Params) -> str:
     ]
     require(not problems, listing(problems))
     on_purpose = ", ".join(sorted({name for name, __ in unmet}))
-    return f"the requirements of {len(installed)} packages hold" + (
+    return f"the requirements of {len(versions)} packages hold" + (
         f", but for those on {on_purpose}, which the stack breaks on purpose" if on_purpose else ""
     )

@@ -22,6 +22,8 @@ KINDS = ("paths", "listed", "indexed", "modules", "dists", "groups", "programs",
 _UNFOLLOWED = {"os.system": "a shell", "os.fork": "a copy of itself", "os.forkpty": "a copy of itself"}
 _UNFOLLOWED.update(dict.fromkeys(("socket.connect", "socket.sendto", "socket.getaddrinfo"), "the network"))
 _INDEXERS = ("_fill_cache", "addsitedir")
+# These go through all packages only for the entry points of one group.
+_SEEKS_PLUGINS: dict[tuple[object, str], str] = {("pydantic.plugin._loader", "get_plugins"): "pydantic"}
 _seen: dict[str, set[str]] = {kind: set() for kind in KINDS}
 _started: list[bool] = []
 
@@ -100,7 +102,10 @@ class _MetadataWatch:
                 _seen["groups"].add(str(frame.f_locals.get("params", {}).get("group", "*")))
                 return ()
             frame = frame.f_back
-        _seen["dists"].add("*")
+        if frame and (group := _SEEKS_PLUGINS.get((frame.f_globals.get("__name__"), frame.f_code.co_name))):
+            _seen["groups"].add(group)
+        else:
+            _seen["dists"].add("*")
         return ()
 
 

@@ -23,6 +23,7 @@ def row(path, data, size=None):
 def seal(tmp_path, monkeypatch):
     """The files stand where uv would have linked them, so it has nothing to do."""
     evicted = []
+    monkeypatch.setattr(python_packages.bytecode, "provide_for", lambda *__: None)
     monkeypatch.setattr(uv, "uninstall", lambda *__: None)
     monkeypatch.setattr(uv, "evict", lambda context, names: evicted.extend(names))
 
