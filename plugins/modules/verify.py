@@ -41,12 +41,12 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.adapter import HOST_OPTIONS, serve
 from ..module_utils.base.errors import GpurigError
+from ..module_utils.base.terminal import summary
 from ..module_utils.checks import verification
 from ..module_utils.contract import requests
 from ..module_utils.contract.context import Context
 from ..module_utils.contract.results import StackAnswer, grade
 from ..module_utils.generations import integrity, lifecycle
-from ..module_utils.generations.edits import summary
 
 
 def step(context: Context, request: requests.VerifyRequest, so_far: StackAnswer) -> StackAnswer:

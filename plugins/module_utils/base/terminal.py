@@ -1,4 +1,4 @@
-"""Removes what programs print for a terminal."""
+"""Makes text fit for a message: without what programs print for a terminal, and not too long."""
 
 from __future__ import annotations
 
@@ -16,3 +16,7 @@ def plain_text(text: str) -> str:
 def printable(text: str) -> str:
     """Every character that could steer a terminal or break a line is spelt out, as `\\x1b` or `\\n`."""
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
+def summary(lines: list[str], most: int = 5) -> str:
+    return "\n".join(lines[:most] + ([f"and {len(lines) - most} more"] if len(lines) > most else []))

@@ -17,6 +17,7 @@ from ..base import permissions
 from ..base.errors import GpurigError
 from ..base.files import write_file
 from ..base.root_paths import Root
+from ..base.terminal import summary
 from ..contract.context import Context
 from ..contract.lock import Lock
 from ..install import sources
@@ -26,10 +27,6 @@ from .integrity import IntegrityReport
 
 _LARGEST_DIFFED = 8 << 20
 FILES, BY_HAND, LINKS = "files", "installed-by-hand.txt", "links.txt"
-
-
-def summary(lines: list[str], most: int = 5) -> str:
-    return "\n".join(lines[:most] + ([f"and {len(lines) - most} more"] if len(lines) > most else []))
 
 
 def abandoned_checkouts(current: Context, lock: Lock) -> list[checkouts.Checkout]:

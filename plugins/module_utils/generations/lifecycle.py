@@ -13,6 +13,7 @@ from ..base import ownership, permissions
 from ..base.errors import GpurigError
 from ..base.files import point_link, sync_disk, write_json
 from ..base.root_paths import state_folder
+from ..base.terminal import summary
 from ..checks import verification
 from ..contract import download_items, manifests, units
 from ..contract.context import Change, Context
@@ -200,7 +201,7 @@ def switch(context: Context, consent: SwitchPermissions) -> tuple[Change, StackR
     results = verification.standing(context, facts)[0]
     report: StackReport = {"checks": results, "verified": grade(results)}
     if lacking := _incomplete(context, facts):
-        change.warnings.append(f"{context.prefix} is not current yet. It lacks:\n{edits.summary(lacking)}")
+        change.warnings.append(f"{context.prefix} is not current yet. It lacks:\n{summary(lacking)}")
         return change, {}
     verification.require_passed(results, context.prefix, "the current generation, if there is one, stays in use")
     report.update({"generation": context.prefix.name, "prefix": str(context.prefix)})
@@ -233,6 +234,6 @@ def require_no_loss(old: Generation, new: Path, results: list[CheckResult], agai
         lacking = [f"{each['name']}: {each['detail']}" for each in results if each["status"] != "passed"]
         raise GpurigError(
             f"will not replace a fully verified generation with {new}, which is only partly verified",
-            cause=edits.summary(lacking),
+            cause=summary(lacking),
             hint=f"{again} once these can run, or pass --allow-unverified (`-e gpurig_allow_unverified=true`)",
         )

@@ -12,6 +12,7 @@ from pathlib import Path
 from ..base import ownership
 from ..base.files import scratch, sync_disk
 from ..base.root_paths import Root
+from ..base.terminal import summary
 from ..contract import manifests
 from ..contract.context import Change, Context
 from . import checkouts, edits, integrity
@@ -65,7 +66,7 @@ def undo(
         (old.prefix / path).unlink()
     notes = saved.notes()
     if kept := [f"{old.prefix}/{path}" for path in findings.edited if path not in originals]:
-        notes.append(f"no good copy is in reach, so these stay edited in the old generation:\n{edits.summary(kept)}")
+        notes.append(f"no good copy is in reach, so these stay edited in the old generation:\n{summary(kept)}")
     return notes
 
 

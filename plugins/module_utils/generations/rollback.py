@@ -9,6 +9,7 @@ from ..activation import activate
 from ..base.errors import GpurigError
 from ..base.files import point_link
 from ..base.root_paths import Root
+from ..base.terminal import summary
 from ..checks import verification
 from ..contract import units
 from ..contract.context import Change, Context
@@ -17,7 +18,7 @@ from ..downloads import datasets, hub_cache, models, reconcile, short_links
 from ..install import sources
 from ..probe import collect
 from ..root_state import rollback_holds
-from . import edits, integrity
+from . import integrity
 from .lifecycle import Generation, SwitchPermissions, current, numbered, require_no_loss, timestamp
 
 
@@ -112,14 +113,12 @@ def _require_sound(there: Context, own_edits: Collection[str], consent: SwitchPe
     lacking = [f"{each} is missing" for each in (*reconcile.unobtainable(looking), *sources.converge(looking).after)]
     if damage := findings.damage + lacking:
         hint = "choose another with --to; or restore its lock from git and apply, which downloads what it lacks"
-        raise GpurigError(f"will not go back to {there.prefix}, which is not whole", edits.summary(damage), hint)
+        raise GpurigError(f"will not go back to {there.prefix}, which is not whole", summary(damage), hint)
     # An edit in a file that both share is in use already.
     foreign = [line for line in findings.edits if line not in own_edits]
     if foreign and not consent.allow_unverified:
         hint = "choose another with --to, or take it as it is with --allow-unverified"
-        raise GpurigError(
-            f"will not go back to {there.prefix}, which someone has changed", edits.summary(foreign), hint
-        )
+        raise GpurigError(f"will not go back to {there.prefix}, which someone has changed", summary(foreign), hint)
     return findings.edits
 
 
@@ -166,9 +165,9 @@ def go_back(
     change.after.update(units.contents(lock))
     change.note("current generation", now.prefix.name, target.prefix.name)
     if taken_edits:
-        change.warnings.append(f"{target.prefix} holds changes:\n{edits.summary(taken_edits)}")
+        change.warnings.append(f"{target.prefix} holds changes:\n{summary(taken_edits)}")
     if lost := [line for line in left_edits if line not in taken_edits]:
-        change.warnings.append(f"these changes stay behind in {now.prefix}:\n{edits.summary(lost)}")
+        change.warnings.append(f"these changes stay behind in {now.prefix}:\n{summary(lost)}")
     report["target"] = target.prefix.name
     if not context.check_mode:
         moment = timestamp()

@@ -12,6 +12,7 @@ from pathlib import Path
 from ..base import ownership
 from ..base.dists import normal_name
 from ..base.errors import GpurigError
+from ..base.terminal import summary
 from ..contract import manifests
 from ..contract.context import Change, Context
 from ..contract.manifests import Manifest
@@ -19,7 +20,6 @@ from ..downloads import disk_space
 from ..install import sources
 from ..probe.facts import Disk
 from . import integrity
-from .edits import summary
 
 
 def unshare(context: Context, packages: Sequence[str], disk: Disk | None) -> tuple[Change, dict[str, list[str]]]:

@@ -11,13 +11,13 @@ from typing import Any
 
 from ...module_utils.base.errors import GpurigError
 from ...module_utils.base.files import digest, write_file
+from ...module_utils.base.terminal import summary
 from ...module_utils.contract import units
 from ...module_utils.contract.context import Change
 from ...module_utils.contract.lock import Lock
 from ...module_utils.contract.requests import ROLLBACK, STACK_INFO, Consent, RollbackRequest, StackInfoRequest
 from ...module_utils.contract.results import InstalledStack, InstalledStacks, StackReport
 from ...module_utils.downloads.disk_space import DiskNeed
-from ...module_utils.generations.edits import summary
 from ...module_utils.root_state import rollback_holds
 from ..inventory import host_hardware, partition
 from ..inventory.plan_and_lock import for_each_stack

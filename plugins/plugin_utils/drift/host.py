@@ -10,10 +10,10 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from ...module_utils.base.errors import GpurigError, InputError, certain
+from ...module_utils.base.terminal import summary
 from ...module_utils.contract.lock import Lock
 from ...module_utils.contract.results import InstalledStack
 from ...module_utils.contract.status import RootContents
-from ...module_utils.generations.edits import summary
 from ...module_utils.root_state import machine_baseline, rollback_holds
 from ..apply import markers
 from ..apply.prepare import difference

@@ -11,7 +11,6 @@ from functools import cached_property
 from pathlib import Path
 
 import certifi
-from filelock import FileLock
 
 from ...module_utils.base.errors import InputError
 from ...module_utils.base.files import digest, expanded, scratch
@@ -97,6 +96,9 @@ class Controller:
     @contextmanager
     def once(self, *key: object) -> Iterator[None]:
         """Ansible works on hosts in parallel processes. Those that need the same thing wait here for the first."""
+        # Imported here, since an apply with nothing to do waits for nobody.
+        from filelock import FileLock
+
         self._in_cache("once").mkdir(exist_ok=True)
         with FileLock(self.cache / "once" / digest([str(part) for part in key])):
             yield
