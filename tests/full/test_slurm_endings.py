@@ -2,12 +2,16 @@
 
 import json
 import re
+import shlex
+import socket
 import time
 
 import pytest
 
+from ansible_collections.gpurig.lab.plugins.plugin_utils.lock.host_tools import RUNTIME
+from tests.support.cron import Crontab, Webhook
 from tests.support.extensions import until
-from tests.support.lab import ROOT
+from tests.support.lab import BIN, ROOT, call
 from tests.support.runs import TRAINER
 from tests.support.slurm import Cluster
 from tests.support.slurm_runs import Campus
@@ -200,13 +204,42 @@ def test_a_server_is_reached_on_its_node_which_has_no_network(campus):
     assert done.stdout == "login\n" and "login node, not in a job" in done.stderr
 
 
+def test_the_end_of_a_job_that_someone_has_cancelled_in_the_queue_is_announced(campus):
+    campus.env.update(PATH=Crontab(campus.folder).path, XDG_STATE_HOME=str(campus.folder / "state"))
+    with Webhook() as hook, campus.cluster.full():
+        campus.write("addresses", hook.address)
+        call([BIN / "gpurig", "nightly", "install", *campus.save(), "--notify", "addresses"], campus.folder, campus.env)
+        job = campus.run("full", "--notify")["slurm"]["job"]
+        assert len(hook.messages) == 1
+        campus.cluster.admin(f"scancel {job}")
+        call([BIN / "gpurig", "nightly", "runs"], campus.folder, campus.env)
+    assert "failed" in hook.messages[-1]["title"] and f"Slurm job {job}" in hook.messages[-1]["message"]
+
+
+def test_a_jobs_folder_may_have_any_name(campus):
+    code = f"{campus.run('full', '--wait')['folder']}/.gpurig/code"
+    start = f"""if True:
+        import pathlib, sys
+        sys.path.insert(0, {code!r})
+        from gpurig_host.base import jobs, slurm
+        odd = pathlib.Path("/data/lab/100%j of 'it'")
+        job = jobs.Job(odd / "mutex", odd / "code", odd / "log", odd / "status.json")
+        job.start(slurm.minutes, {{}}, through=slurm.Request({{}}, "odd"))
+        job.follow()
+        print(job.submission.output.read_text(), job.log.read_text())
+    """
+    said = campus.login.run(f"{ROOT}/tools/{RUNTIME} -B -c {shlex.quote(start)}").stdout
+    assert said.startswith("gpurig: the job starts") and "minutes() missing 1 required" in said
+
+
 def test_a_silent_controller_is_no_dead_job(campus):
-    with campus.cluster.full():
-        run = campus.run("full")
+    with campus.cluster.full(), socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        run, port = campus.run("full"), f"SlurmctldPort={deaf.getsockname()[1]}"
         conf = campus.login.path("/etc/slurm/slurm.conf")
         text = conf.read_text()
         try:
-            conf.write_text(re.sub(r"SlurmctldPort=\d+", "SlurmctldPort=9", text).replace("Timeout=60", "Timeout=2"))
+            conf.write_text(re.sub(r"SlurmctldPort=\d+", port, text).replace("Timeout=60", "Timeout=2"))
             listed = campus.gpurig("run", "--list").hosts["login"]["runs"][-1]
         finally:
             conf.write_text(text)

@@ -146,7 +146,7 @@ def client_environment() -> dict[str, str]:
         # Many sites put Slurm on the PATH in /etc/profile.d, which a command over SSH does not read.
         argv = [shutil.which("bash") or "/bin/sh", "-lc", r"printf '\0'; env -0"]
         said = run(argv, env=found, timeout=_ANSWER_SECONDS).output
-        found.update(each.split("=", 1) for each in said.split("\0")[1:] if "=" in each)
+        found.update(each.partition("=")[::2] for each in said.split("\0")[1:])
     return {name: found[name] for name in _FOR_CLIENTS if name in found}
 
 

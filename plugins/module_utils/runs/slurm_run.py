@@ -166,7 +166,7 @@ def _conclude(folder: RunFolder, events: _Events, has_lacked_memory: bool) -> No
     if is_stopped and told and state != "finished":
         folder.end("stopped", folder.next_step() or "it was stopped")
     elif state == "failed" and has_lacked_memory:
-        _fail(folder, "OUT_OF_MEMORY", error and error.cause)
+        _fail(folder, "OUT_OF_MEMORY", error.cause if error else None)
     elif told and not is_stopped and state != "passed":
         _interrupted(folder, told)
     else:

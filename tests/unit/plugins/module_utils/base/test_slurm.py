@@ -3,6 +3,7 @@
 import json
 import os
 import socket
+import subprocess
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -15,6 +16,7 @@ from ansible_collections.gpurig.lab.plugins.module_utils.base.jobs import Job, w
 from ansible_collections.gpurig.lab.plugins.module_utils.runs import slurm_node
 from ansible_collections.gpurig.lab.plugins.plugin_utils.config.settings import read_settings
 from ansible_collections.gpurig.lab.plugins.plugin_utils.runs import host_choice
+from tests.support.runs import Cards, Rig
 
 STAND_IN = '#!/bin/sh\necho "${0##*/} $*" >>"${0%/*}/calls"; env >"$0.env"; cat "$0.says"; [ ! -e "$0.fails" ]\n'
 
@@ -238,6 +240,20 @@ def test_only_a_service_that_the_node_cannot_reach_is_turned_off():
         assert slurm_node._offline({"HF_ENDPOINT": down, "WANDB_BASE_URL": up}) == {"HF_HUB_OFFLINE": "1"}
         assert slurm_node._offline({"HF_ENDPOINT": down, "HF_HUB_OFFLINE": "0", "WANDB_MODE": "disabled"}) == {}
         server.shutdown()
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("shown", "visible"), [(2, "0,1"), (4, "2,3")], ids=["cgroup", "no cgroup"])
+def test_a_run_takes_exactly_its_jobs_cards_and_cpus(site, tmp_path, monkeypatch, shown, visible):
+    site.says("sinfo", "gpu*|a1|idle|64|500000|gpu:4|(null)\n")
+    monkeypatch.setenv("PATH", f"{Cards(tmp_path / 'cards', shown).program.parent}:{os.environ['PATH']}")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "7")
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    folder = Rig(tmp_path / "root", slurm={}).start(gpus="2", params={"steps": 1, "cpus": "{cpus}"})
+    given = {"SLURM_JOB_ID": "77", "SLURM_JOB_GPUS": "2,3", "SLURM_CPUS_ON_NODE": "33", "CUDA_VISIBLE_DEVICES": visible}
+    subprocess.run(["sh", folder.job.code / "job.sh"], env={"PATH": os.defpath, **given}, check=True)
+    assert folder.standing()["state"] == "finished" and f"on cards '{visible}'" in folder.log.read_text()
+    assert "'--cpus', '33'" in folder.log.read_text()
 
 
 def test_among_full_hosts_a_cluster_takes_the_run():
