@@ -141,9 +141,9 @@ causes:
       - The version of \w+ you are using is not compatible
       - {line: 'cannot import name \S+ from', pair: true}
       - {line: 'No module named .\w+\.\w', here: 'error|because of', pair: true}
-      - {line: 'has no attribute', here: 'attributeerror', unless: 'nonetype. object has no|_opnamespace', pair: true}
-      - {line: '(got an unexpected keyword|required positional argument|positional arguments? but|got multiple values for)', here: typeerror, pair: true}
-      - {line: '(Import|Value|Runtime|Assertion|Environment|OS)Error: ', here: '(requir|need|install|upgrade|version|incompatible).*\d', unless: '(cannot import|no module) name', pair: true}
+      - {line: 'Error: ', here: 'attributeerror.*has no attribute', unless: 'nonetype. object has no|_opnamespace', pair: true}
+      - {line: 'Error: ', here: 'typeerror.*(got an unexpected keyword|positional argument|got multiple values for)', pair: true}
+      - {line: 'Error: ', here: ['(import|value|runtime|assertion|environment|os)error: ', '(requir|need|install|upgrade|version|incompatible).*\d'], unless: '(cannot import|no module) name', pair: true}
       - {line: 'Descriptors cannot (not )?be created directly', needs: protobuf<3.21}
       - {line: 'No module named .pkg_resources\W', needs: setuptools<81}
       - {line: 'cannot import name .packaging. from .pkg_resources', needs: setuptools<70}

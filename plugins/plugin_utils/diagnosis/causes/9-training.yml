@@ -63,7 +63,8 @@ causes:
       - Model architectures .* are not supported for now
       - has no (vLLM|SGLang) implementation
       - Cannot find model module\. \S+ is not a registered model
-      - {line: '(Value|Key|Assertion)Error', frame: '/(vllm/model_executor|sglang/srt)/(models|layers|model_loader)/', rank: fallout}
+      - {line: 'Error: ', here: (value|key|assertion)error, frame: &engine '/(vllm/model_executor|sglang/srt)/(models|layers|model_loader)/', rank: fallout}
+      - {line: 'AssertionError\s*$', frame: *engine, rank: fallout}
 
   - code: sequence-too-long
     cause: A prompt, or the length that was asked for, is over the limit of the model, the engine or the trainer.
@@ -154,7 +155,7 @@ causes:
     signs:
       - weight. must be 2-D
       - (still have inflight params|disagreement between rank0 and|only one unique element in)
-      - {line: '(Runtime|Assertion)Error', frame: 'deepspeed/runtime/zero/(partition|parameter_offload|stage3)', rank: fallout}
+      - {line: 'Error: ', here: (runtime|assertion)error, frame: 'deepspeed/runtime/zero/(partition|parameter_offload|stage3)', rank: fallout}
 
   - code: model-layout
     cause: The code reaches for a part that this model does not have. It was written for another version of the model's library, or another model class.

@@ -19,7 +19,9 @@ from ...transport.remote import Shell
 from .traceback_pair import Pair
 
 _SCRIPT = r"""
-for site do (
+IFS='
+'
+for site in "$@" $(grep -hx '/.*-packages' "$1"/*.pth 2>/dev/null); do (
     cd "$site" || exit
     grep -HE '^(Version|Requires-Dist): ' -- *.dist-info/METADATA *.egg-info/PKG-INFO
     grep -HoE '"(dir|vcs)_info"' -- *.dist-info/direct_url.json
@@ -79,7 +81,7 @@ class Installed:
 
 
 def read_installed(host: Shell, pair: Pair) -> Installed:
-    """Of two packages with one name, that of the earlier site counts."""
+    """Of two packages with one name, that of the earlier site counts. A site that a .pth file adds comes last."""
     script = f"project={shlex.quote(pair['project'])}\nset -- {shlex.join(pair['sites'])}\n{_SCRIPT}"
     python = re.search(r"/python(3\.\d+)/", " ".join(pair["sites"]))
     found, site = Installed(python[1] if python else "3.11"), dict[str, Distribution]()
