@@ -1,10 +1,14 @@
 """An apply on a real Slurm, with stand-in cards: waiting and failing jobs, unlike nodes, and a compile."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.support.cpu_torch import VERSION, cpu_torch_wheel
 from tests.support.lab import ROOT, RTX_3090, Lab, in_stack, snapshot
+from tests.support.mirrors import Static
+from tests.support.runs import TRAINER
 from tests.support.slurm_apply import Applicant, on_card
 
 pytestmark = pytest.mark.full
@@ -141,12 +145,52 @@ def test_an_extension_is_compiled_in_a_job(tmp_path, slurm, index):
     assert "oops" in error(lab.apply(code=1)) and lab.submitted() == before
 
     lab.add_extension(index)
-    assert lab.apply().entry["verified"] == "full"
+    slurm.login.write("/data/lab/hold", "")
+    with ThreadPoolExecutor() as pool:
+        applying = pool.submit(lab.apply)
+        [job] = slurm.wait(lambda jobs: (slurm.login.path("/data/lab/held").exists() or applying.done()) and jobs, 3600)
+        slurm.admin(f"scontrol update JobId={job['id']} EndTime=now+2seconds")
+        assert applying.result().entry["verified"] == "full"
+    assert f"Time limit exhausted for JobId={job['id']}" in slurm.login.path("/var/log/slurm.log").read_text()
     logs = "".join(path.read_text() for path in slurm.login.path(f"{ROOT}/logs/builds").glob("demo-*.log"))
     assert re.search(r"compiled on gpu\d in job \d+", logs) and "compiled on login" not in logs
     in_stack(slurm.login, "compiled", "python -c 'import demo'")
     assert [each["state"] for each in lab.gpurig("builds").hosts["login"]["builds"]] == ["failed"]
     assert len(list(slurm.login.path(f"{ROOT}/cache/builds").iterdir())) == 1
+
+
+def test_an_import_that_needs_a_driver_and_a_smoke_run_wait_for_their_jobs(tmp_path, slurm, index):
+    code = "import os\nif not os.environ['CUDA_VISIBLE_DEVICES']: raise ImportError('libcuda.so.1: cannot open it')"
+    index.publish("kernels", "1.0", {"kernels.py": code})
+    lab = Applicant(tmp_path, slurm, "smoked", partition="short")
+    smoke = {"framework": "trl", "command": ["python", "-c", TRAINER], "steps": 2, "gpus": "1"}
+    smoke["params"] = {"out": "{run}/checkpoints", "steps": 2}
+    lab.stack("smoked", packages=["kernels"], runs={"smoke": smoke}, **index.keys())
+    lab.variables["gpurig_full"] = True
+    lab.gpurig("lock")
+    with slurm.full():
+        first = lab.apply(*NO_WAIT)
+    assert [name for name, status in first.statuses.items() if status != "passed"] == ["imports", "run-smoke"]
+    assert first.entry["verified"] == "partial" and re.search(PENDING, first.entry["checks"][-1]["detail"])
+    lab.settle()
+    before = lab.submitted()
+    assert lab.apply().entry["verified"] == "full" and lab.submitted() == before
+    checks = {check["name"]: check for check in lab.gpurig("verify").entry["checks"]}
+    assert checks["imports"]["node"].startswith("gpu") and "node" not in checks["python"]
+
+
+def test_a_real_model_takes_its_steps_on_a_node_without_network(tmp_path, slurm):
+    (folder := tmp_path / "pytorch/cpu/torch").mkdir(parents=True)
+    (folder / cpu_torch_wheel().name).symlink_to(cpu_torch_wheel())
+    lab, model = Applicant(tmp_path, slurm, "trained", partition="short"), "HuggingFaceTB/SmolLM2-135M-Instruct"
+    keys = {"python": "3.11", "torch": {"version": VERSION.partition("+")[0], "cuda": "cpu"}, "smoke_run": model}
+    packages = ["trl==0.24.0", "transformers>=4.56,<5"]
+    lab.stack("trained", packages=packages, models=[{"repo": model, "exclude": ["onnx/*", "runs/*"]}], **keys)
+    with Static(tmp_path / "pytorch") as mirror:
+        lab.mirrors["pytorch"] = mirror.url
+        entry = lab.apply().entry
+    assert entry["verified"] == "full" and [each["name"] for each in entry["checks"] if "node" in each] == ["smoke_run"]
+    assert slurm.jobs("all")[-1]["gres"] == "N/A"
 
 
 def test_outside_a_job_a_node_gives_no_card(tmp_path, slurm):

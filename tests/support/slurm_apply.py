@@ -13,7 +13,13 @@ assert open("/proc/net/route").read().count("\\n") == 2
 assert not os.path.exists("/data/lab/fail"), "told to fail"
 print("job", os.environ["SLURM_JOB_ID"], "on", os.uname().nodename, "with", os.environ["CUDA_VISIBLE_DEVICES"])
 """
-_WHERE = 'import os; print("compiled on", os.uname().nodename, "in job", os.environ["SLURM_JOB_ID"])\n'
+_WHERE = """
+import os, time
+print("compiled on", os.uname().nodename, "in job", os.environ["SLURM_JOB_ID"])
+if os.path.exists("/data/lab/hold"):
+    os.rename("/data/lab/hold", "/data/lab/held")
+    time.sleep(3600)
+"""
 
 
 class Applicant(Lab):

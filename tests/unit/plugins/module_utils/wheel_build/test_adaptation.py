@@ -23,6 +23,7 @@ from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import Gpur
 from ansible_collections.gpurig.lab.plugins.module_utils.base.progress import Progress
 from ansible_collections.gpurig.lab.plugins.module_utils.base.root_paths import Root
 from ansible_collections.gpurig.lab.plugins.module_utils.contract import locked_files
+from ansible_collections.gpurig.lab.plugins.module_utils.root_state import slurm_nodes
 from ansible_collections.gpurig.lab.plugins.module_utils.wheel_build import capacity, elf, glibc_symbols
 from ansible_collections.gpurig.lab.plugins.plugin_utils.apply.wheel_exchange import WheelExchange
 from ansible_collections.gpurig.lab.plugins.plugin_utils.config.settings import Settings
@@ -108,6 +109,13 @@ def test_each_moved_function_has_one_old_version_and_the_same_code_in_both(needs
             [version] = old[row.substitute or name]
             assert row.version in here[name]
             assert row.substitute or here[name][version] == here[name][row.version], name
+
+
+def test_a_login_node_adapts_a_wheel_to_the_glibc_of_its_compute_nodes(fleet):
+    fleet.publish(FLAG)
+    node = {"name": "gpu1", "cards": [], "count": 0, "driver": None, "glibc": "2.28", "gcc": None}
+    slurm_nodes.remember(Root(fleet.folder / "login"), {}, node, alone=True)
+    assert fleet.obtain("login", "2.35", slurm=True)["record"]["adapted"]["glibc"] == "2.28"
 
 
 @pytest.mark.parametrize("library", ["demo.so", "demo-1.0.data/platlib/demo.so"])
