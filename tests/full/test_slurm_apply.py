@@ -128,9 +128,12 @@ def test_a_check_whose_node_dies_has_not_run(tmp_path, slurm):
 
 
 def test_an_extension_is_compiled_in_a_job(tmp_path, slurm, index):
-    lab = Applicant(tmp_path, slurm, "compiled", partition="short")
+    lab = Applicant(tmp_path, slurm, "compiled", partition="short", constraint="gpu1|gpu2")
+    # An extension brings torch, whose checks would fail on stand-in cards.
+    lab.variables["gpurig_hardware"] = RTX_3090
+    for node in slurm.nodes:
+        node.path("/usr/bin/nvidia-smi").write_text("")
     lab.add_extension(index, VALUE_b="oops")
-    lab.gpurig("lock")
     with slurm.full("--nodes=2 --exclusive"):
         assert re.search(f"(?s)build of demo has not started yet.*{PENDING}", error(lab.apply(*NO_WAIT, code=1)))
         [build] = lab.gpurig("builds").hosts["login"]["builds"]
@@ -150,7 +153,9 @@ def test_an_extension_is_compiled_in_a_job(tmp_path, slurm, index):
         applying = pool.submit(lab.apply)
         [job] = slurm.wait(lambda jobs: (slurm.login.path("/data/lab/held").exists() or applying.done()) and jobs, 3600)
         slurm.admin(f"scontrol update JobId={job['id']} EndTime=now+2seconds")
-        assert applying.result().entry["verified"] == "full"
+        applied = applying.result()
+    assert (applied.statuses["imports"], applied.entry["verified"]) == ("passed", "partial")
+    assert "no GPU is visible" in on_card(applied)["detail"] and slurm.jobs("all")[-1]["gres"].endswith("gpu:2")
     assert f"Time limit exhausted for JobId={job['id']}" in slurm.login.path("/var/log/slurm.log").read_text()
     logs = "".join(path.read_text() for path in slurm.login.path(f"{ROOT}/logs/builds").glob("demo-*.log"))
     assert re.search(r"compiled on gpu\d in job \d+", logs) and "compiled on login" not in logs

@@ -33,7 +33,7 @@ class Applicant(Lab):
         self.stack(self.name, checks=[{"name": "on_card", "gpus": 1, "python": ON_CARD}], **keys)
 
     def add_extension(self, index, **env):
-        files = {"setup.py": _WHERE + SETUP, "demo.c": MODULE}
+        files = {"setup.py": _WHERE + SETUP.replace('"Some_Thing>=1,<3"', ""), "demo.c": MODULE}
         files["PKG-INFO"] = "Metadata-Version: 2.1\nName: demo\nVersion: 1.0\n"
         if not index.files:
             with tarfile.open(path := self.folder / "demo-1.0.tar.gz", "w:gz") as archive:
