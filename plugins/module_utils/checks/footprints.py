@@ -101,7 +101,7 @@ class Surroundings:
         named = [path for value in self.env.values() for path in _PATH.findall(value)]
         named = [path for path in named if not path.startswith(str(state_folder(self.prefix)))]
         searched = [path for name in _SEARCH_PATHS for path in self.env.get(name, "").split(":") if path[:1] == "/"]
-        parts, doubts, paths, folders = set(), set(), {*_LOADER, *named}, set(searched)
+        parts, doubts, paths, folders = set[str](), set[str](), {*_LOADER, *named}, set(searched)
         for trace in traces:
             # A look-up of entry points opens this file of every package. It counts as its groups.
             paths.update(path for path in trace["paths"] if not path.endswith("-info/entry_points.txt"))

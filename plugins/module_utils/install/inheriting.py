@@ -15,6 +15,7 @@ import stat
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 from ..base import dists
 from ..base.files import building, read_json
@@ -54,6 +55,13 @@ def _record_form(sha256: str) -> bytes:
     return base64.urlsafe_b64encode(bytes.fromhex(sha256)).rstrip(b"=")
 
 
+class _Plan(NamedTuple):
+    manifest: Manifest
+    own: list[str]
+    """Its files that did not come from a cache as they are."""
+    unrecorded: list[str]
+
+
 class _Copy:
     """Paths are relative to both prefixes."""
 
@@ -86,7 +94,7 @@ class _Copy:
         os.close(target)
         return absent
 
-    def copy(self, path: str, more: Iterable[tuple[bytes, bytes]] = ()) -> None:
+    def copy(self, path: str, more: Iterable[tuple[bytes, bytes]] = (), sha256: str | None = None) -> None:
         """`more` are other words to replace. A shared file without any, such as one that two wheels ship, is linked."""
         if path in self.done:
             return
@@ -102,16 +110,20 @@ class _Copy:
         if data == before and status.st_nlink > 1 and not status.st_mode & stat.S_IWUSR:
             self.link([path])
             return
+        # The copy gets a new record, which would hide damage that has kept the size and the time.
+        if sha256 and sha256 != hashlib.sha256(before).hexdigest():
+            raise ValueError(f"{source} is not as it was recorded")
         with open(os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, stat.S_IMODE(status.st_mode)), "wb") as stream:
             stream.write(data)
         self.done[path] = len(data), os.lstat(target).st_mtime_ns, hashlib.sha256(data).hexdigest()
 
     def take(self, manifest: Manifest, own: list[str], unrecorded: list[str]) -> None:
         """The installer's own list of the files holds their hashes, and so comes last."""
-        unit, changed = manifest.unit, []
+        unit, changed = manifest.unit, list[tuple[str, str]]()
         for path in sorted(own, key=lambda path: path.endswith(".dist-info/RECORD")):
             is_list = path.endswith(".dist-info/RECORD")
-            self.copy(path, [(_record_form(old), _record_form(new)) for old, new in changed] if is_list else ())
+            hashes = [(_record_form(old), _record_form(new)) for old, new in changed] if is_list else ()
+            self.copy(path, hashes, manifest.files[path][2])
             if (stamp := self.done[path]) and (old := manifest.files[path][2]) != stamp[2] and old[:3] != "-> ":
                 changed.append((old, stamp[2]))
         if unit.kind == "conda":
@@ -148,15 +160,15 @@ def _own_files(old: Context, manifest: Manifest) -> list[str]:
 def _make(old: Context, new: Context, staying: list[Manifest]) -> list[str] | None:
     """Returns the bytecode that is yet to be compiled, or None if it has made nothing."""
     wheels = dists.by_name(old.site)
-    plans = [(each, _own_files(old, each), _unrecorded(old, each, wheels)) for each in staying]
-    unrecorded = [path for *__, paths in plans for path in paths]
+    plans = [_Plan(each, _own_files(old, each), _unrecorded(old, each, wheels)) for each in staying]
+    unrecorded = [path for plan in plans for path in plan.unrecorded]
     # A conda package must get back what a wheel that goes has replaced.
     gone = {each["name"] for each in old.lock["python"]} - {each["name"] for each in new.lock["python"]}
     is_owed = gone and not all(path.endswith(".pyc") or os.path.isdir(old.prefix / path) for path in unrecorded)
-    if is_owed or sum(each.files[path][0] for each, paths, __ in plans for path in paths) > _MOST_COPIED:
+    if is_owed or sum(plan.manifest.files[path][0] for plan in plans for path in plan.own) > _MOST_COPIED:
         return None
     known = [path for each in staying for path in bytecode.recorded(old, each)]
-    own = {path for __, paths, __ in plans for path in paths}
+    own = {path for plan in plans for path in plan.own}
     with building(new.prefix, sync=False) as folder, ThreadPoolExecutor(1) as pool:
         copy = _Copy(old.prefix, new.prefix.name, folder)
         linking = pool.submit(copy.link, [path for each in staying for path in each.files if path not in own])

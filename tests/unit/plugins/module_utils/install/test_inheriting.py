@@ -9,7 +9,7 @@ from ansible_collections.gpurig.lab.plugins.module_utils.base.files import write
 from ansible_collections.gpurig.lab.plugins.module_utils.contract import manifests, units
 from ansible_collections.gpurig.lab.plugins.module_utils.generations import integrity
 from ansible_collections.gpurig.lab.plugins.module_utils.install import inheriting
-from tests.support.prefixes import SITE, generation, lock_of
+from tests.support.prefixes import SITE, generation, lock_of, write_into
 
 ZLIB = {"name": "zlib", "version": "1", "build": "0", "sha256": "a" * 64}
 PACKAGES = {"stays": {"stays/data.txt": "1"}, "goes": {"goes/data.txt": "2"}}
@@ -58,7 +58,12 @@ def test_a_wheel_that_shares_a_file_with_one_that_goes_is_left_to_the_installer(
     assert [*manifests.read_all(follow(old, "stays").prefix)] == ["conda zlib"]
 
 
+def spoil(path):
+    write_into(path, "x" * path.stat().st_size, unseen=True)
+
+
 OBSTACLES = {
+    "damage that kept size and time": lambda old: spoil(old.prefix / "lib/libz.so.1"),
     "a script of conda's": lambda old: write_file(old.prefix / "bin/.zlib-post-link.sh", ""),
     "gpurig edit": lambda old: manifests.note_private(old.prefix, "python stays"),
     "a lost record": lambda old: (old.prefix / "conda-meta/zlib-1-0.json").write_text("{"),
