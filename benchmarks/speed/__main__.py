@@ -10,13 +10,13 @@ from functools import partial
 from pathlib import Path
 
 from . import fleet, install, submit
-from .rows import HEADER, Row
+from .rows import HEADER, ROUNDS, Row
 
 PARTS: dict[str, Callable[[Path], Iterator[Row]]] = {
     "install": install.measure,
     "fleet": fleet.measure,
     "submit": submit.measure,
-    "install-alone": partial(install.measure, baselines=False),
+    "install-alone": partial(install.measure, peers=()),
     "fleet-16": partial(fleet.measure, most=16),
     "fleet-1": partial(fleet.measure, most=1),
     "start": fleet.measure_start,
@@ -33,7 +33,16 @@ def _ticks() -> tuple[int, int]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; the first three unless given")
-    parts = parser.parse_args().parts or ["install", "fleet", "submit"]
+    parser.add_argument("--rounds", type=int, choices=range(1, 10), default=ROUNDS, metavar="N", help="of the installs")
+    parser.add_argument(
+        "--peers", default=",".join(install.WITH_TARGETS), help=f"of the cold apply, among {','.join(install.PEERS)}"
+    )
+    given = parser.parse_args()
+    parts, peers = given.parts or ["install", "fleet", "submit"], [each for each in given.peers.split(",") if each]
+    if unknown := set(peers) - set(install.PEERS):
+        parser.error(f"there is no peer {unknown.pop()}")
+    PARTS["install"] = partial(install.measure, peers=peers, rounds=given.rounds)
+    PARTS["install-alone"] = partial(PARTS["install-alone"], rounds=given.rounds)
     if unknown := set(parts) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()}")
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}\n\n{HEADER}", flush=True)
