@@ -32,7 +32,7 @@ from ..lock.store import read_lock
 from ..session.session import Session
 from ..transport.code_cache import HostCode
 from ..transport.remote import PROGRESS_MARK
-from . import dead_workers
+from . import dead_workers, pauses
 
 KNOWN_HOST = "__stack_host"
 _REPORTS = "__stack_reported"
@@ -44,6 +44,7 @@ _KEEPALIVE = "-o ServerAliveInterval=30"
 
 # The playbook's own process imports an action before it forks a worker for it.
 dead_workers.notice()
+pauses.shorten()
 warm_up.for_every_task()
 
 
