@@ -45,6 +45,10 @@
       vars:
         __run_step: survey
 
+    - name: End here if a run on one host is resumed
+      ansible.builtin.meta: end_play
+      when: not ansible_play_hosts | map('extract', hostvars, '__job') | map(attribute='goes_on', default=false) is any
+
     - name: Start the head
       ansible.builtin.import_tasks: tasks/run.yml
       vars:

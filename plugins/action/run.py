@@ -53,8 +53,7 @@ class ActionModule(Action):
             return self._survey()
         step, started = self.arguments["node_step"], None
         if step in node_start.STEPS:
-            getattr(self.nodes, step)()
-            return {"changed": False, "runs": []}
+            return {"changed": False, "runs": [], "goes_on": getattr(self.nodes, step)()}
         if is_joint := step and self.nodes.is_wanted and not self.arguments.get("following"):
             started = self.nodes.outcome()
         order = self._own_order() if state == "started" and not is_joint else None

@@ -158,6 +158,8 @@ class RunRecord(PublicRecord, total=False):
     definition: RunDefinition
     identity: str
     processes: list[str]
+    has_head_saved: bool
+    """In a worker's record: the head has a checkpoint, so `clean` keeps what a resume needs here too."""
     lost_node: str | None
     """The other node whose loss has ended this start. In a worker's record that is the head."""
 

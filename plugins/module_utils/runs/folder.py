@@ -100,8 +100,16 @@ class RunFolder:
     @property
     def is_open(self) -> bool:
         """Whether it is live or can be resumed, by its record alone, even if that is not whole."""
-        state = (read_json(self.path / "run.json") or {}).get("state")
-        return state in LIVE or (state in ("failed", "stopped") and self.has_checkpoint)
+        state = (record := read_json(self.path / "run.json") or {}).get("state")
+        if state not in ("failed", "stopped"):
+            return state in LIVE
+        has_head_saved = record.get("has_head_saved") and self.checkpoints.exists()
+        return self.has_checkpoint or bool(record.get("nodes") and (has_head_saved or self.has_shards))
+
+    @property
+    def has_shards(self) -> bool:
+        """Of verl or EasyR1. The file that makes them a checkpoint may be on another node."""
+        return any(self.checkpoints.glob("**/global_step_*"))
 
     @property
     def job(self) -> Job[RunRecord]:

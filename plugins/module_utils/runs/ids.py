@@ -35,7 +35,8 @@ def distinct(entries: Sequence[RunEntry]) -> list[RunEntry]:
     """Oldest first. Hosts that share a root all tell of a run, and the one that it ran on is kept."""
     kept: dict[tuple[str, str, float], RunEntry] = {}
     for each in sorted(entries, key=lambda each: each["is_foreign"]):
-        kept.setdefault((each["id"], each["machine"], each["started"]), each)
+        # A node that has missed a resume has an earlier start in its copy of the record.
+        kept.setdefault((each["id"], each["machine"], 0 if each.get("nodes") else each["started"]), each)
     return sorted(kept.values(), key=lambda each: each["asked"])
 
 

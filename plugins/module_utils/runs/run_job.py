@@ -55,7 +55,10 @@ class RunJob:
     """Among the nodes of a run on several inventory hosts."""
 
     def __post_init__(self) -> None:
-        if (token := (self.place or {}).get("token")) and token not in self.secrets:
+        self.hide((self.place or {}).get("token"))
+
+    def hide(self, token: str | None) -> None:
+        if token and token not in self.secrets:
             self.secrets = [*self.secrets, token, link.derived(token, "ray")]
 
     @property

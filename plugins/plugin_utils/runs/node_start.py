@@ -72,7 +72,8 @@ class NodeStart:
     def choice(self) -> NodeChoice:
         return node_choice.choose(self._candidates, None if self.is_resume else self.asked["nodes"])
 
-    def survey(self) -> None:
+    def survey(self) -> bool:
+        """False if this host sees no reason for the later steps."""
         for step in ("survey", "start"):
             self._note(step, {})
         client, order = self.client(), None if self.is_resume else self.order()
@@ -91,6 +92,7 @@ class NodeStart:
         except GpurigError as error:
             found["refusal"] = error.as_dict()
         self._note("survey", found)
+        return not self.is_resume or "resumes" in found
 
     def _ask(self, token: str, more: RunInstructions) -> RunAnswer:
         client, choice = self.client(), self.choice

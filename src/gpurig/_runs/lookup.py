@@ -74,7 +74,7 @@ def narrowed(call: Call) -> Call:
         cause = "\n".join((result["hosts"][name]["error"] or name).partition("\n")[0] for name in known.silent)
         hint = f"if you mean {entry['id']}, give that id with -l {entry['host']}"
         raise GpurigError(f"cannot tell which run {word!r} is, since not every host has answered", cause, hint)
-    nodes = [name for name in entry["nodes"] if state == "resumed" and name in known.hosts]
+    nodes = [name for name in entry.get("nodes", ()) if state == "resumed" and name in known.hosts]
     limit = ",".join(nodes or [entry["host"]])
     options = call.options if call.is_local or len(known.hosts) == 1 else {**call.options, "limit": limit}
     return replace(call, options=cast(Any, options), variables={**call.variables, "gpurig_run_id": entry["id"]})

@@ -52,10 +52,12 @@ class Head:
     def __init__(self, folder: RunFolder, job: RunJob, cards: Sequence[Gpu], listener: socket.socket) -> None:
         self.folder, self.job, self._listener = folder, job, listener
         self.place: NodePlace = job.place or allocation.place(listener.getsockname()[1])
+        job.hide(self.place["token"])
         own = self.place["nodes"][0]
         own.update({"host": socket.gethostname(), "gpus": [{"index": e["index"], "uuid": e["uuid"]} for e in cards]})
         self.peers = [Peer(node["name"]) for node in self.place["nodes"][1:]]
         self.hear: Callable[[Peer, Message], None] = lambda peer, message: None
+        self._has_saved = False
         self._steps: list[allocation.Step] = []
         self._unproven = threading.Semaphore(_MOST_STRANGERS)
 
@@ -107,7 +109,8 @@ class Head:
         """The record, for the workers that keep a copy of it."""
         record = self.folder.record
         shown = {key: record.get(key) for key in PublicRecord.__annotations__ if key not in ("prefix", "node_rank")}
-        self.tell({"kind": "news", "record": {**shown, **changes}})
+        self._has_saved = self._has_saved or self.folder.has_checkpoint
+        self.tell({"kind": "news", "record": {**shown, "has_head_saved": self._has_saved, **changes}})
 
     def _await(self, kind: str, seconds: float) -> bool:
         """Until all have said so. False if the run is stopped first."""

@@ -29,7 +29,7 @@ _JOIN_SECONDS = 120
 def _require_whole_checkpoint(folder: RunFolder) -> None:
     record = folder.record
     is_split = launchers.splits_checkpoints(record["definition"], record.get("nodes") or [])
-    if is_split and not folder.has_checkpoint and any(folder.checkpoints.glob("**/global_step_*")):
+    if is_split and not folder.has_checkpoint and folder.has_shards:
         cause = "the nodes do not share their root, and this one has only its own part of a checkpoint"
         raise GpurigError(f"run {folder.path.name} cannot be resumed", cause, agreement.COPY_TOGETHER)
 
