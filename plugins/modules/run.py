@@ -145,8 +145,8 @@ from ..module_utils.runs import dispatch, guest_runs
 
 def main() -> None:
     own = {"prefix": {"type": "path"}, "request": {"type": "json"}}
-    own |= {name: {"type": "str", "no_log": True} for name in ("wandb_key", "node_token")}
-    module = AnsibleModule({**HOST_OPTIONS, **RUN_OPTIONS, **own}, supports_check_mode=True)
+    secret = {name: {"type": "str", "no_log": True} for name in ("wandb_key", "node_token")}
+    module = AnsibleModule({**HOST_OPTIONS, **RUN_OPTIONS, **own, **secret}, supports_check_mode=True)
     serve(module, RUN, lambda context, request, result: guest_runs.claiming(dispatch.serve, context, request))
 
 

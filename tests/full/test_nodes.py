@@ -55,7 +55,6 @@ def furnish(lab):
     torch = {"version": VERSION.partition("+")[0], "cuda": "cpu"}
     keys = {"models": shipped["models"], "runs": shipped["runs"], "packages": [*shipped["packages"], "ray==2.55.1"]}
     lab.stack("joint", python="3.11", torch=torch, **keys)
-    lab.variables["gpurig_env"] |= {"HF_HUB_OFFLINE": "1"} if lab.locks("joint") else {}
     for name, text in {"sums.py": SUMS, "on_ray.py": ON_RAY}.items():
         lab.write(f"code/{name}", text)
     lab.write("code/helper.py", "import socket\ndef where(): return socket.gethostname()\n")
@@ -80,6 +79,11 @@ def installed(needs_root, needs_network):
 
 def copy_of(installed, folder):
     subprocess.run(["cp", "-al", installed / "data", folder], check=True)
+    # By this file's inode, a dry run tells whether hosts share their root.
+    [lock] = folder.glob("lab/gpurig/generations/*/*/.gpurig/lock.json")
+    subprocess.run(
+        ["cp", "-a", "--remove-destination", installed / "data" / lock.relative_to(folder), lock], check=True
+    )
     return folder
 
 

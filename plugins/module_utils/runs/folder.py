@@ -38,8 +38,9 @@ def hosts_of(run: PublicRecord) -> set[str | None]:
 
 
 def cards_on(hostname: str, run: PublicRecord) -> list[TakenCard]:
-    nodes = [(node["host"], node["gpus"]) for node in run.get("nodes") or ()] or [(run.get("host"), run.get("gpus"))]
-    return [card for host, cards in nodes if host == hostname for card in cards or ()]
+    if nodes := run.get("nodes"):
+        return [card for node in nodes if node["host"] == hostname for card in node["gpus"]]
+    return (run.get("gpus") or []) if run.get("host") == hostname else []
 
 
 @dataclass(frozen=True)

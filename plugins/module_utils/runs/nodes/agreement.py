@@ -121,7 +121,7 @@ def require(found: Mapping[str, Fingerprints]) -> None:
     """By the nodes' names. Each is compared with the first."""
     (first, ours), *others = found.items()
     for kind, fix in _FIXES.items():
-        lines, differing = [], [first]
+        lines, differing = list[str](), [first]
         for other, theirs in others:
             for subject in sorted({*ours[kind], *theirs[kind]}):
                 sides = {first: ours[kind].get(subject, {}), other: theirs[kind].get(subject, {})}
