@@ -111,6 +111,8 @@ class RunJob:
             meeting, on_ray = launchers.Rendezvous(nodes, place["rank"], gpus, port), launchers.uses_ray(definition)
             own.update(meeting.variables(argv, on_ray))
             defaults.update(interfaces.variables(place["interface"]))
+            # Else accelerate names a rank's device cpu:0, to which torch cannot load a checkpoint.
+            defaults.update({} if gpus else {"ACCELERATE_TORCH_DEVICE": "cpu"})
             argv = argv if on_ray else meeting.command(argv, self.cwd)
         return Command(definition, argv, {name: each for name, each in defaults.items() if name not in self.env} | own)
 
