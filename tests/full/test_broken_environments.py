@@ -172,7 +172,8 @@ def test_a_package_in_the_user_site(tmp_path, healthy):
 
 def test_a_stale_cc(mine):
     mine.variables["CC"] = "/usr/bin/gcc-31"
-    code = "from triton.runtime.build import compile_module_from_src as build; build('int a;', 'launcher')"
+    arguments = f"{module_source('launcher', '')!r}, 'launcher', include_dirs=[{sysconfig.get_path('include')!r}]"
+    code = f"from triton.runtime.build import compile_module_from_src as build; build({arguments})"
     assert "CC=/usr/bin/gcc-31" in named(mine, "stale-cc", code, "unset")
 
 
