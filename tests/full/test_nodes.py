@@ -227,7 +227,11 @@ def test_a_node_that_dies_ends_the_run_with_its_name(pair, fault):
         elif fault == "cable":
             pair.lan.plug(two, False)
         else:
-            (one if fault == "head's reboot" else two).reboot()
+            before = (host := one if fault == "head's reboot" else two).pid
+            host.reboot()
+            pair.lan.config.write_text(
+                pair.lan.config.read_text().replace(f"--target={before} ", f"--target={host.pid} ")
+            )
         ended = the_run(pair.gpurig("run", "--follow", run["id"], code=1))
         until(lambda: not [each for each in leftovers(pair.hosts) if "reboot" not in fault or "GPU-" not in each], 180)
         pair.lan.plug(two, True)
