@@ -42,6 +42,7 @@
   - module_utils/base/mutex.py:_break
   - module_utils/base/mutex.py:try_hold
   - module_utils/downloads/hub_cache.py:_link
+  - module_utils/downloads/hub_cache.py:_publish_for_modelscope
   - module_utils/downloads/reconcile.py:tend
   - module_utils/downloads/short_links.py:follow
   - module_utils/generations/lifecycle.py:switch
@@ -101,10 +102,10 @@
   - module_utils/checks/carrying.py:run
   - module_utils/contract/manifests.py:forget
   - module_utils/downloads/hub_cache.py:publish
-  - module_utils/downloads/reconcile.py:_adopt
   - module_utils/downloads/reconcile.py:_start_from_remains
   - module_utils/downloads/reconcile.py:_take_delivery
   - module_utils/downloads/reuse_local.py:borrow
+  - module_utils/downloads/transfer.py:drop_parts
   - module_utils/downloads/transfer.py:tidy
   - module_utils/runs/launch.py:resume
   - module_utils/runs/nodes/hosts.py:_own_folder
