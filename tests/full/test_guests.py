@@ -14,19 +14,21 @@ from tests.support.extensions import until
 from tests.support.guests import guest_lab, log_in
 from tests.support.hosts import Host, state_dir
 from tests.support.hub import Hub
-from tests.support.lab import CHECKOUT, ROOT, Lab, call, in_stack, snapshot, users_conda
+from tests.support.lab import BIN, CHECKOUT, ROOT, Lab, call, environment, in_stack, snapshot, users_conda
 from tests.support.mirrors import Static, make_git_repo, project_files
 from tests.support.runs import cards_on
+from tests.support.slurm_runs import Campus
 
 pytestmark = pytest.mark.full
 CARD = "---\nconfigs:\n- {config_name: main, data_files: [{split: train, path: main/train-*}]}\n---\n"
 OWNERS_TOKEN = "hf_" + "o" * 34
 TRAIN = """
 import os, pathlib, subprocess, sys
-import datasets, huggingface_hub, torch
+import datasets, huggingface_hub, ray, torch
 
 print("temporary", subprocess.check_output("mktemp", text=True).strip())
 print("commit", subprocess.check_output(["git", "-C", sys.argv[1], "rev-parse", "HEAD"], text=True).strip())
+print("on Ray", ray.get(ray.remote(lambda: os.environ["TMPDIR"]).remote()))
 print("token", huggingface_hub.get_token())
 print("weights", open(huggingface_hub.hf_hub_download("Lab/Tiny", "model.safetensors")).read())
 rows = datasets.load_dataset("openai/gsm8k", "main", split="train").map(lambda row: {"size": len(row["question"])})
@@ -89,7 +91,13 @@ def versions(lab, index, name="small"):
     return apply
 
 
-def test_a_guest_trains_and_changes_nothing(tmp_path):
+def test_a_guest_trains_and_changes_nothing(tmp_path, index):
+    call(
+        [BIN / "uv", "build", "--quiet", "--wheel", "--out-dir", tmp_path / "dist", CHECKOUT],
+        tmp_path,
+        environment(tmp_path),
+    )
+    index.files += (tmp_path / "dist").glob("*.whl")
     (folder := tmp_path / "pytorch/cpu/torch").mkdir(parents=True)
     (folder / cpu_torch_wheel().name).symlink_to(cpu_torch_wheel())
     published = {"openai/gsm8k": look_alikes(8)["openai/gsm8k"] | {"README.md": CARD}}
@@ -108,7 +116,9 @@ def test_a_guest_trains_and_changes_nothing(tmp_path):
         lab.variables["gpurig_hf_token"] = OWNERS_TOKEN
         command = ["sh", "-c", f"python -m trainer.main {ROOT}/src/train/trainer*"]
         run = {"framework": "trl", "source": "trainer", "command": command, "gpus": 0, "env": {"HF_HUB_OFFLINE": "1"}}
-        keys = {"torch": {"version": VERSION.partition("+")[0], "cuda": "cpu"}, "packages": ["datasets", "ipykernel"]}
+        run["ray"] = True
+        keys = {"torch": {"version": VERSION.partition("+")[0], "cuda": "cpu"}, **index.keys()}
+        keys["packages"] = ["datasets", "ipykernel", "ray", "gpurig"]
         keys |= {"models": ["Lab/Tiny"], "datasets": [{"repo": "openai/gsm8k"}], "runs": {"full": run}}
         stack = lab.stack("train", python="3.11", sources={"trainer": {"git": "lab/trainer", "ref": "main"}}, **keys)
         lab.apply()
@@ -123,6 +133,7 @@ def test_a_guest_trains_and_changes_nothing(tmp_path):
         assert (done["state"], done["progress"]["step"]) == ("finished", 10) and place.startswith("/data/bob/")
         commit = lab.lock("train")["sources"][0]["commit"]
         assert all(each in log for each in (f"temporary {place}/tmp/", commit, "token None", "weights weights"))
+        assert f"on Ray {place}/tmp" in log
         losses = [json.loads(line)["loss"] for line in host.path(f"{done['folder']}/metrics.jsonl").open()]
         assert losses[-1] < losses[0] / 2
         assert json.loads(host.path(f"{done['folder']}/sources.json").read_text())["trainer"]["commit"] == commit
@@ -149,6 +160,18 @@ def test_a_guest_trains_and_changes_nothing(tmp_path):
         assert not hub.requests
         bob.run(f"{python} -m ipykernel install --user --name theirs")
         assert bob.run(f"{python} -", input=KERNEL).stdout.startswith(f"'{place}/tmp/")
+
+        in_stack(
+            bob, "train", "python -m venv --without-pip --system-site-packages mine && mine/bin/python -c 'import zmq'"
+        )
+        assert in_stack(bob, "train", "pip uninstall --yes pyzmq", check=False).returncode
+
+        # On the machine itself, with the gpurig that the stack holds.
+        here = f"{ROOT}/envs/train/bin/gpurig"
+        said = bob.run(f"mkdir code && cd code && touch a && {here} submit --root {ROOT} --cards 0 -- sleep 1d").stderr
+        assert f"gpurig run --root {ROOT} --follow train-submit-" in said
+        assert "stopped" in bob.run(f"{here} run --root {ROOT} --stop last").stdout
+        assert "trainer.main" in bob.run(f"{here} run train full --root {ROOT} --check").stdout
 
         # With a copy of the stack's file.
         copy = theirs.write("train.yml", stack.read_text())
@@ -182,7 +205,9 @@ def test_clean_spares_what_guests_use_and_frees_it_later(tmp_path, index):
         apply("1")
         stopped = submit(theirs, "sh", "-c", WAITS)
         assert stopped["folder"].startswith("/data/bob/chosen/") and len(stopped["gpus"]) == 1
-        assert in_stack(bob, "small", "mktemp").stdout.startswith("/data/bob/chosen/")
+        for shell in ("zsh", "dash"):
+            made = bob.run(f"{shell} -euc '. {ROOT}/envs/small/activate.sh; mktemp'").stdout
+            assert made.startswith("/data/bob/chosen/")
         until(host.path(f"{stopped['folder']}/checkpoints/1").exists)
         assert (
             "taken by another gpurig"
@@ -271,11 +296,11 @@ def test_a_released_root_is_shared_over_two_hosts(tmp_path, index):
             options=["-l", "node2", "--cards", "0", "--wait"],
             code=1,
         )
-        apply("1", "-l", "node1")
+        apply("1")
         with bobs[1].popen(f". {ROOT}/envs/small/activate.sh; echo; read line") as shell:
             shell.stdout.readline()
             for version in "23":
-                apply(version, "-l", "node1")
+                apply(version)
             reasons = kept(lab, "-l", "node1")
             assert failed["id"] in reasons[1] and reasons[2].startswith("a job of bob's on node2 may use it")
             assert kept(lab)[2].startswith("bob's process ")
@@ -284,3 +309,24 @@ def test_a_released_root_is_shared_over_two_hosts(tmp_path, index):
         bobs[1].run(f"rm -r {failed['folder']}")
         theirs.gpurig("clean", "--yes", "-l", "node2")
         assert sorted(kept(lab)) == [3, 4]
+
+
+def test_a_guests_job_waits_and_runs_on_slurm(tmp_path, slurm):
+    owner = Campus(tmp_path, slurm)
+    owner.stack("visited", runs=owner.runs)
+    owner.install()
+    bob, *__ = (log_in(host, "bob") for host in (slurm.login, *slurm.nodes))
+    theirs = guest_lab(tmp_path / "bob", bob)
+    theirs.variables["gpurig_slurm"] = {"partition": "gpu"}
+    assert owner.gpurig("share", "bob").hosts["login"]["sharing"]["users"] == ["bob"]
+    with slurm.cards():
+        with slurm.full():
+            run = submit(theirs, "sh", "-c", "id -un; hostname; mktemp; python -c 'import os'", options=["visited"])
+            assert run["state"] == "queued"
+            # Without its link, nothing but the waiting job keeps the generation.
+            slurm.login.run(f"rm {ROOT}/envs/visited")
+            assert run["id"] in kept(owner, "visited")[1]
+        assert only_run(theirs.gpurig("run", "--follow", run["id"]))["state"] == "finished"
+    user, node, made = slurm.login.path(run["log"]).read_text().split()
+    assert (user, node[:3]) == ("bob", "gpu") and made.startswith("/data/bob/gpurig-guest/")
+    assert kept(owner, "visited") == {} and not slurm.login.path(run["prefix"]).exists()

@@ -10,14 +10,14 @@ from base64 import urlsafe_b64encode
 import pytest
 
 from ansible_collections.gpurig.lab.plugins.module_utils import cleaning
-from ansible_collections.gpurig.lab.plugins.module_utils.base import mutex, ownership
+from ansible_collections.gpurig.lab.plugins.module_utils.base import guests, mutex, ownership
 from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import GpurigError
 from ansible_collections.gpurig.lab.plugins.module_utils.base.files import digest, point_link, write_file, write_json
 from ansible_collections.gpurig.lab.plugins.module_utils.contract import download_items
 from ansible_collections.gpurig.lab.plugins.module_utils.downloads.folder_state import FolderState
 from ansible_collections.gpurig.lab.plugins.module_utils.generations import integrity, repair
 from ansible_collections.gpurig.lab.plugins.module_utils.generations.lifecycle import Generation
-from ansible_collections.gpurig.lab.plugins.module_utils.root_state import host_records, rollback_holds
+from ansible_collections.gpurig.lab.plugins.module_utils.root_state import guest_claims, host_records, rollback_holds
 from tests.support.history import History
 from tests.support.lab import snapshot
 from tests.support.prefixes import SITE, write_into
@@ -223,6 +223,16 @@ def resumable(history, folder):
     (history.root.runs / "r/checkpoints/step-1").mkdir(parents=True)
 
 
+def named_by_a_guest(history, folder, number=4):
+    (history.root.path / guests.DROP).mkdir()
+    record = {"prefix": str(history.prefixes[number]), "arguments": [f"model={folder}"]}
+    guest_claims.follow_runs(history.root, {history.root.runs / "r": record})
+
+
+def in_a_guests_generation(history, folder):
+    named_by_a_guest(history, "by its name", 2)
+
+
 def held(history, folder):
     lock = Generation(history.prefixes[4]).digest
     rollback_holds.place(history.root, "train", lock, ["x"], left=history.prefixes[2].name, by="me", since="now")
@@ -249,7 +259,7 @@ def given_as_path(history, folder):
 @pytest.mark.parametrize(
     "use",
     [
-        *(resumable, held, claimed, adopted, given_as_path),
+        *(resumable, named_by_a_guest, in_a_guests_generation, held, claimed, adopted, given_as_path),
         lambda history, folder: write_file(folder / "adapter.safetensors", "mine"),
         lambda history, folder: write_into(folder / "model.safetensors", "tuned"),
         lambda history, folder: (history.root.models / "best").symlink_to(folder),
