@@ -119,6 +119,25 @@ def restrict_copies(tree: Path, copies: Iterable[Path]) -> bool:
     return any(each != 0o775 for each in bits.values())
 
 
+def open_to_others(*tops: Path) -> Iterator[Path]:
+    """What is this user's in these folders, and can be written by the group or by everyone. No link is followed."""
+    waiting, user = list(map(str, tops)), os.geteuid()
+    while waiting:
+        with contextlib.suppress(OSError):  # It may be another user's, or gone.
+            status = os.lstat(path := waiting.pop())
+            if status.st_mode & 0o022 and not stat.S_ISLNK(status.st_mode) and status.st_uid == user:
+                yield Path(path)
+            if stat.S_ISDIR(status.st_mode):
+                waiting += [f"{path}/{name}" for name in os.listdir(path)]
+
+
+def close_to_others(*tops: Path) -> None:
+    """micromamba gives files the modes that they have in their package, whatever the umask."""
+    for path in open_to_others(*tops):
+        with contextlib.suppress(OSError):
+            restrict(path, 0o755)
+
+
 def close_uv_locks(cache: Path, *more: Path) -> None:
     """uv lets everyone write its lock files, whatever the umask. They lie near the top of its cache."""
     found = list(more)
@@ -128,7 +147,7 @@ def close_uv_locks(cache: Path, *more: Path) -> None:
         found += [Path(folder, name) for name in names if name.endswith(".lock") or folder.endswith("/locks")]
     for path in found:
         with contextlib.suppress(OSError):  # It may be another user's, or gone.
-            restrict(path, 0o775)
+            restrict(path, 0o755)
 
 
 def copy(source: Path, target: Path) -> Path:

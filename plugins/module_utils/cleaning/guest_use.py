@@ -40,7 +40,9 @@ class GuestUse:
                 found.setdefault(claim.uid, f"{name}'s waiting, live or resumable run {guest_claims.run_of(claim)}")
             elif claim.host == os.uname().nodename and guests.lives(claim.detail, claim.uid):
                 found.setdefault(claim.uid, f"{name}'s process {claim.detail.partition('-')[2]}")
-        first, *more = list(found.values()) or [None]
+        if not found:
+            return None
+        first, *more = found.values()
         return f"{first} (and {', '.join(more)})" if more else first
 
     def last_start(self, subject: str, host: str) -> float:

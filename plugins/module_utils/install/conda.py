@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..base import meter, mutex
+from ..base import meter, mutex, permissions
 from ..base.error_hints import local_hint
 from ..base.errors import GpurigError
 from ..base.files import read_json, remove_tree, scratch, sha256_file
@@ -52,6 +52,7 @@ def converge(context: Context, role: str) -> Change:
     with mutex.hold(context.root.mutex("conda-cache")):
         unpacked_caches.evict_damaged_conda(context.root, missing)
         sealed = _install_and_seal(context, missing, may_evict=True)
+        permissions.close_to_others(context.prefix, context.root.cache("conda"))
     bytecode.provide(context, sealed)
     for manifest in sealed:
         manifests.write(context.prefix, manifest)

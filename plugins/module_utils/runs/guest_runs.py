@@ -61,7 +61,8 @@ def working_copies(context: Context, definition: RunDefinition, run: Path, taken
 def copy_tree(tree: Path, copy: Path, run: Path) -> None:
     """Trainers write where they start, as Hydra does. The owner's files of keys stay behind."""
     copy.mkdir(parents=True)
-    folders, copied, size = [""], [], 0
+    folders, size = [""], 0
+    copied: list[str] = []
     for parent in folders:
         for entry in sorted(os.scandir(tree / parent), key=lambda each: each.name):
             path, has_room = parent + entry.name, size < _MOST_BYTES and len(copied) < _MOST_FILES

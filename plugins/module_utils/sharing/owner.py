@@ -88,14 +88,9 @@ def _invite(root: Root, uids: Sequence[int], gid: int | None) -> None:
 
 def _open_to_writers(root: Root) -> Iterator[Path]:
     """gpurig's files that the group or everyone may write. Runs and people's own folders are left out."""
-    tops = [str(top) for name in _MADE if not (top := root.path / name).is_symlink()]
-    walked = (f"{folder}/{name}" for top in tops for folder, inner, names in os.walk(top) for name in (*inner, *names))
-    for paths in ([str(root.path), str(root.path / guests.MARKER), *tops], walked):
-        for path in paths:
-            with contextlib.suppress(FileNotFoundError):
-                status = os.lstat(path)
-                if status.st_mode & 0o022 and not stat.S_ISLNK(status.st_mode) and status.st_uid == os.geteuid():
-                    yield Path(path)
+    yield from permissions.open_to_others(*(root.path / name for name in (*_MADE, guests.MARKER)))
+    if (status := root.path.stat()).st_mode & 0o022 and status.st_uid == os.geteuid():
+        yield root.path
 
 
 def _closed(path: Path, uid: int | None, gids: Sequence[int]) -> Path | None:

@@ -114,6 +114,7 @@ printf %s {quote(network.netrc(channel))} >.gpurig-bootstrap/.netrc
 unset _ $(env | sed -n -e 's/^\\(CONDA[A-Z_]*\\)=.*/\\1/p' -e 's/^\\(MAMBA[A-Z_]*\\)=.*/\\1/p')
 export {join(f"{name}={value}" for name, value in {**env, "HOME": work, "TMPDIR": work}.items())}
 watched {install} || exit
+chmod -R go-w {quote(prefix)}
 watched {quote(prefix)}/bin/python -I -m compileall -qq -j 2 -x {quote(_UNUSED)} {quote(prefix)}/lib/python3.??
 printf %s {quote(_PYTHON)} >.gpurig-bootstrap/python && chmod 755 .gpurig-bootstrap/python || exit
 {{ sync -f . 2>/dev/null || sync; }} && mv -f .gpurig-bootstrap/python {names["python"]}
