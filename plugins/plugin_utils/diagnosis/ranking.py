@@ -35,10 +35,11 @@ def _tier(hit: Hit, hits: list[Hit]) -> int | None:
 
 
 def _blamed(hit: Hit) -> Hit:
-    """A package that imports what transformers does not have yet is the one to move, and transformers is not."""
-    pair = hit.pair
-    is_import = pair and pair["kind"] in ("name", "module") and pair["asker"] not in ("", "transformers")
-    if pair and is_import and hit.cause.code == "transformers-api" and not is_removal(pair):
+    """Another package must move if it imports what transformers does not have yet, or if the error bounds it."""
+    if not (pair := hit.pair) or hit.cause.code != "transformers-api":
+        return hit
+    is_import = pair["kind"] in ("name", "module") and pair["asker"] not in ("", "transformers")
+    if (is_import and not is_removal(pair)) or (pair["kind"] == "bound" and pair["lacker"] != "transformers"):
         return replace(hit, cause=load_catalogue().causes["known-bad-pair"])
     return hit
 
@@ -64,7 +65,8 @@ def judge(notes: Notes) -> tuple[dict[str, list[Hit]], list[str]]:
     chosen = [hit for hit in chosen if hit.cause.code not in explained] or chosen
     causes: dict[str, list[Hit]] = {}
     # A lazy import repeats the error of a pair, and so does each rank. The first telling has the frames.
-    first = {hit.pair["name"] or hit.pair["lacker"]: hit for hit in reversed(chosen) if hit.pair}
+    told = sorted(chosen, key=lambda hit: (hit.line, hit.cause.code == "known-bad-pair"), reverse=True)
+    first = {hit.pair["name"] or hit.pair["lacker"]: hit for hit in told if hit.pair}
     chosen = [hit for hit in chosen if not hit.pair or first[hit.pair["name"] or hit.pair["lacker"]].cause is hit.cause]
     # Of two causes on one line, the one that needed more evidence is the more exact.
     for hit in sorted(chosen, key=lambda hit: (hit.is_warning and not hit.cause.lasting, hit.line, -len(hit.evidence))):
