@@ -29,13 +29,14 @@ def test_an_add_ends_like_a_new_install(lab, server):
     lab.stack("adding-a", **keys)
     lab.apply()
     added = lab.gpurig("add", "humanize==4.12.3").entry
+    inherited = tree(server, added)
     log = server.path(added["prefix"].replace("generations", "logs") + "/install.log").read_text()
     assert "humanize" in log and "tabulate" not in log and "micromamba" not in log
     assert server.run(f"{added['prefix']}/bin/tabulate", input="a b\n").stdout.split() == [*"--ab--"]
     assert not lab.gpurig("drift", "--deep").entry["drift"]
 
     lab.stack("adding-b", **{**keys, "packages": ["tabulate==0.9.0", "humanize==4.12.3"]})
-    assert tree(server, added) == tree(server, fresh := lab.apply().entry)
+    assert inherited == tree(server, fresh := lab.apply().entry)
 
     lab.stack("adding-b", **{**keys, "packages": ["tabulate==0.9.0", "humanize==4.12.3"]}, constraints=["pip<25"])
     carried = {check["name"]: check.get("carried_from") for check in lab.apply().entry["checks"]}
