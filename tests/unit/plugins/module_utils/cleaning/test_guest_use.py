@@ -20,6 +20,7 @@ ME = guests.name_of(os.geteuid())
 def history(tmp_path, monkeypatch, request):
     """Only a claim can keep generation 1."""
     monkeypatch.setattr(guests, "LOCAL_DROPS", str(tmp_path))
+    monkeypatch.setattr(cleaning.usage, "_processes", list)  # The owner sees none of a guest's.
     made = History(tmp_path / "root")
     for version in "123":
         made.add(version)
