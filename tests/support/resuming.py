@@ -1,7 +1,7 @@
 """`pytest --resume RECORD`: a long run of tests goes on from where it stopped.
 
-A test is left out only if it has passed on exactly the present code. After a change all run again, and the files with tests that
-have never passed come first.
+A test is left out only if it has passed on exactly the present code. After a change all run again, and the files with
+tests that have never passed come first.
 """
 
 import hashlib
