@@ -44,7 +44,7 @@ test-full: .venv/.dev
 test-gpu: .venv/.dev
 	$(PYTEST) -m gpu
 
-# PARTS chooses among install, fleet, status and submit.
+# PARTS chooses among install, fleet, start, status and submit. `PARTS=--help` lists the rest.
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks.speed $(PARTS)
 
