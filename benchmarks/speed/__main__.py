@@ -42,7 +42,7 @@ def main() -> int:
     if unknown := set(peers) - set(install.PEERS):
         parser.error(f"there is no peer {unknown.pop()}")
     PARTS["install"] = partial(install.measure, peers=peers, rounds=given.rounds)
-    PARTS["install-alone"] = partial(PARTS["install-alone"], rounds=given.rounds)
+    PARTS["install-alone"] = partial(install.measure, peers=(), rounds=given.rounds)
     if unknown := set(parts) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()}")
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}\n\n{HEADER}", flush=True)
