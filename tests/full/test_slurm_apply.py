@@ -88,7 +88,7 @@ def test_results_count_only_for_their_generation_and_only_as_evidence(tmp_path, 
     lab.edit(env={"FORM": "2"})
     with slurm.full():
         assert re.search(f"(?s)only partly verified.*{PENDING}", error(lab.apply(*NO_WAIT, code=1)))
-        assert "a Slurm job is to check it" in kept(lab).values()
+        assert "a Slurm job is to check it, or its results wait for the next apply" in kept(lab).values()
     lab.settle()
     lab.edit(env={"FORM": "3"})
     with slurm.full():

@@ -23,9 +23,10 @@ from .slurm import Standing
 _SUBMIT_SECONDS = 120
 _LONGEST_PAUSE = 15
 _START = "gpurig: the job starts"
+OUT_OF_MEMORY = r"oom.kill event|Exceeded (job|step) memory limit|exceeded (virtual )?memory limit"
 # What slurmstepd writes to a job's output. It outlasts squeue's memory, and needs no accounting.
 _LAST_WORDS = {
-    r"oom.kill event|Exceeded (job|step) memory limit|exceeded (virtual )?memory limit": "OUT_OF_MEMORY",
+    OUT_OF_MEMORY: "OUT_OF_MEMORY",
     r"CANCELLED AT \S+ DUE TO TIME LIMIT": "TIMEOUT",
     r"CANCELLED AT \S+ DUE TO PREEMPTION": "PREEMPTED",
     r"CANCELLED AT \S+ DUE TO NODE FAILURE": "NODE_FAIL",

@@ -25,7 +25,10 @@ def job_of(context: Context) -> Job[JobStatus]:
 
 
 def is_awaited(prefix: Path) -> bool:
-    return any(job_in(folder).is_running() for folder in state_folder(prefix).glob("jobs/*"))
+    """A job is to check it; or it is its stack's newest, and the next apply will collect its results."""
+    jobs = [job_in(folder) for folder in state_folder(prefix).glob("jobs/*")]
+    has_results = any(job.status().get("results") for job in jobs)
+    return any(job.is_running() for job in jobs) or (has_results and prefix == max(prefix.parent.glob("[0-9]*")))
 
 
 def for_job(catalogue: Sequence[Check]) -> set[str]:

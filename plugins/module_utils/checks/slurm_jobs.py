@@ -10,6 +10,7 @@ from .. import probe
 from ..base import slurm_errands, slurm_partition
 from ..base.errors import GpurigError, certain
 from ..base.jobs import Job
+from ..base.logins import without_logins
 from ..base.root_paths import Root
 from ..base.slurm import SlurmSettings
 from ..contract.context import Context
@@ -19,11 +20,12 @@ from ..contract.slurm_jobs import JobStatus, NodeCard, NodeRecord, SlurmJobAnswe
 from ..probe.facts import Facts
 from ..root_state import slurm_nodes
 from . import gpu_leases, job_results, verification
+from .launch import secrets_in
 from .listing import catalogue
 from .model import CheckedEnvironment
 from .runner import run_checks
 
-_LOOK_SECONDS = 300
+_LOOK_SECONDS, _END_SECONDS = 300, 120
 # Two cards show that NCCL works between cards, and more would only wait longer.
 _ENOUGH_CARDS = 2
 _SHARED = "the root must lie on a file system that the compute nodes mount at the same path: set `gpurig_root`"
@@ -52,6 +54,8 @@ def _remember_node(root: Root, settings: SlurmSettings, counts: dict[str, int], 
             mig=gpu["mig"],
         )
         cards += [] if gpu["error"] or card in cards else [card]
+    if not (alone or cards) and any(each["cards"] for each in known):
+        return {"node": name, "differs": []}  # A job without a card cannot tell what its node has.
     count = counts.get(name) or counts.get(name.partition(".")[0]) or max(counts.values(), default=0)
     node = NodeRecord(
         name=name, cards=cards, count=count, driver=facts["driver"], glibc=facts["glibc"], gcc=facts["gcc"]
@@ -60,6 +64,12 @@ def _remember_node(root: Root, settings: SlurmSettings, counts: dict[str, int], 
     is_new = known and slurm_nodes.in_words(node) not in map(slurm_nodes.in_words, known)
     differs = f"{name} has {slurm_nodes.in_words(node)}, but gpurig knew: {'; '.join(slurm_nodes.kinds(known))}"
     return {"node": name, "differs": [differs] if is_new else []}
+
+
+def _environment() -> dict[str, str]:
+    """Without tokens: these jobs need no network, and their files lie where the lab may be let in."""
+    secrets = secrets_in(env := verification.users_environment())
+    return {name: without_logins(value) for name, value in env.items() if value not in secrets}
 
 
 def _counts(settings: SlurmSettings) -> dict[str, int]:
@@ -83,7 +93,7 @@ def learn(context: Context, wait: int | None) -> SlurmJobAnswer:
         request = slurm_errands.request(settings, "hardware", _LOOK_SECONDS, gpus=1, cpus=1)
         job.update({"error": None, "node": None, "differs": []})
         arguments = {"root": str(context.root.path), "settings": settings, "counts": _counts(settings)}
-        job.start(look, arguments, verification.users_environment(), request)
+        job.start(look, arguments, _environment(), request)
     answer = follow(job, wait)
     if not answer["is_live"] and not (status := job.status()).get("node"):
         if error := status.get("error"):
@@ -126,6 +136,8 @@ def submit_checks(context: Context, roles: Collection[str], again: bool) -> Slur
     status = job.status()
     if not (is_live and status.get("lock") == context.lock["digest"] and set(status.get("checks", ())) >= set(names)):
         job.stop()
+        if not job.follow(_END_SECONDS):
+            raise GpurigError("the earlier Slurm job of checks has not ended", hint="try again in a few minutes")
         needs = [each.gpus for each in chosen if each.gpus]
         counts = [max(need.least, min(need.most or _ENOUGH_CARDS, _ENOUGH_CARDS)) for need in needs]
         cards = max(counts, default=int(any(each.borrows_gpu for each in chosen)))
@@ -135,5 +147,5 @@ def submit_checks(context: Context, roles: Collection[str], again: bool) -> Slur
         job.update({**fresh, "lock": context.lock["digest"], "checks": names})
         arguments = {"root": str(context.root.path), "prefix": str(context.prefix), "settings": context.settings}
         arguments |= {"lock": context.lock, "facts": facts, "names": names, "counts": _counts(settings)}
-        job.start(check, arguments, verification.users_environment(), request)
+        job.start(check, arguments, _environment(), request)
     return follow(job, None)

@@ -87,7 +87,7 @@ def _reason_to_keep(context: Context, usage: Usage, generation: Generation, inst
         if holder := mutex.holder(root.mutex(name)):
             return f"{holder} is at work on it"
     if job_results.is_awaited(prefix):
-        return "a Slurm job is to check it"
+        return "a Slurm job is to check it, or its results wait for the next apply"
     building = [job["key"] for job in wheel_build.jobs(root) if job["state"] == "building"]
     if any(str(prefix / "bin" / "python") == _python_of(root, key) for key in building):
         return "an extension is being built in it"

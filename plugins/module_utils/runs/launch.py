@@ -135,7 +135,8 @@ def _take_back(folders: Sequence[RunFolder]) -> None:
     """After Slurm has refused one of them. A run that has already begun keeps its folder."""
     for folder in reversed(folders):
         with contextlib.suppress(GpurigError):
-            folder.job.stop()
+            if folder.job.submission.ticket:
+                folder.job.stop()
             if not folder.job.is_running() and not folder.node:
                 remove_tree(folder.path)
 

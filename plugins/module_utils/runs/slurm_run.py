@@ -17,7 +17,7 @@ from typing import Any
 from ..base import process_tree, slurm
 from ..base.errors import GpurigError, certain
 from ..base.jobs import Job
-from ..base.slurm_job import Again
+from ..base.slurm_job import OUT_OF_MEMORY, Again
 from ..contract.runs import RunRecord, RunState, SlurmRun
 from . import command, ports, slurm_node, supervisor
 from .folder import RunFolder
@@ -155,15 +155,22 @@ def _begin(folder: RunFolder, job: RunJob) -> RunJob | None:
     return job
 
 
+def _has_worker_lacked_memory(folder: RunFolder) -> bool:
+    """srun tells of that in the worker's log, which each start writes anew."""
+    logs = (folder.part(rank).job.log for rank in range(1, len(folder.record.get("nodes") or ())))
+    return any(re.search(OUT_OF_MEMORY, log.read_text(errors="replace")) for log in logs if log.exists())
+
+
 def _conclude(folder: RunFolder, events: _Events, has_lacked_memory: bool) -> None:
     state, detail, error = certain(events.verdict)
     is_stopped, told = folder.job.is_asked_to_stop(), folder.job.submission.last_words()
     # A trainer may save and end with status 0 when it is told to end.
     told = told or ("TIMEOUT" if events.is_warned else "CANCELLED" if events.is_terminated else None)
+    has_lacked_memory = has_lacked_memory or _has_worker_lacked_memory(folder)
     # The head misses another node minutes before Slurm does.
     if not told and folder.record.get("lost_node") and _obstacle(folder, "NODE_FAIL", is_by_slurm=False) is None:
         told = "NODE_FAIL"
-    if is_stopped and told and state != "finished":
+    if is_stopped and told and state != "passed":
         folder.end("stopped", folder.next_step() or "it was stopped")
     elif state == "failed" and has_lacked_memory:
         _fail(folder, "OUT_OF_MEMORY", error.cause if error else None)

@@ -13,9 +13,14 @@ import pytest
 from ansible_collections.gpurig.lab.plugins.module_utils.base import slurm, slurm_partition
 from ansible_collections.gpurig.lab.plugins.module_utils.base.errors import GpurigError, InputError
 from ansible_collections.gpurig.lab.plugins.module_utils.base.jobs import Job, wait_until
-from ansible_collections.gpurig.lab.plugins.module_utils.runs import slurm_node
+from ansible_collections.gpurig.lab.plugins.module_utils.checks import job_results, slurm_jobs
+from ansible_collections.gpurig.lab.plugins.module_utils.root_state import slurm_nodes
+from ansible_collections.gpurig.lab.plugins.module_utils.runs import launch, slurm_node, slurm_run
+from ansible_collections.gpurig.lab.plugins.module_utils.runs.folder import RunFolder
+from ansible_collections.gpurig.lab.plugins.module_utils.runs.nodes import allocation
 from ansible_collections.gpurig.lab.plugins.plugin_utils.config.settings import read_settings
 from ansible_collections.gpurig.lab.plugins.plugin_utils.runs import host_choice
+from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.runs import Run, definition
 from tests.support.runs import Cards, Rig
 
 STAND_IN = '#!/bin/sh\necho "${0##*/} $*" >>"${0%/*}/calls"; env >"$0.env"; cat "$0.says"; [ ! -e "$0.fails" ]\n'
@@ -261,3 +266,65 @@ def test_among_full_hosts_a_cluster_takes_the_run():
     rooms = {"box": full, "campus": {**full, "queues": True}}
     assert host_choice.assign(rooms, 1, may_wait=False) == ["campus"]
     assert host_choice.assign({**rooms, "idle": {**full, "free": 1}}, 1, may_wait=False) == ["idle"]
+
+
+def test_a_refused_sweep_gives_the_sites_cause_and_leaves_no_run(site, tmp_path):
+    site.says("sinfo", "gpu*|a1|idle|64|500000|gpu:4|(null)\n")
+    site.says("sbatch", "sbatch: error: Invalid account\n", fails=True)
+    wanted = definition({"test": Run(command=["true"], gpus="0")}, "test")
+    requests = [launch.RunRequest("test", wanted, [value]) for value in "ab"]
+    with pytest.raises(GpurigError, match="Slurm did not take the job"):
+        launch.start_all(Rig(tmp_path / "root", slurm={}).context, requests)
+    assert not list((tmp_path / "root/runs").glob("rl-*"))
+
+
+@pytest.fixture
+def queued(site, tmp_path):
+    site.says("sinfo", "gpu*|a1|idle|64|500000|gpu:4|(null)\n")
+    return RunFolder(Rig(tmp_path / "root", slurm={}).start().path)
+
+
+def test_a_stopped_trainer_that_ends_with_0_has_not_finished(queued):
+    queued.job.stop_file.touch()
+    slurm_run._conclude(queued, slurm_run._Events(False, "", is_terminated=True, verdict=("finished", "", None)), False)
+    assert queued.record["state"] == "stopped"
+
+
+def test_a_kill_for_memory_on_another_node_is_named(queued, monkeypatch):
+    monkeypatch.setenv("SLURM_JOB_ID", "77")
+    nodes = [{**allocation.named(name), "address": "127.0.0.1"} for name in ("a1", "a2")]
+    queued.job.update({"nodes": nodes, "lost_node": "a2"})
+    (log := queued.part(1).job.log).parent.mkdir(parents=True)
+    log.write_text("slurmstepd: error: Detected 1 oom-kill event(s) in StepId=77.0.\n")
+    slurm_run._conclude(queued, slurm_run._Events(False, "", verdict=("failed", "node a2 was lost", None)), False)
+    assert queued.record["state"] == "failed" and "ran out of memory (RAM" in queued.record["detail"]
+
+
+def test_a_job_without_a_card_leaves_the_known_cards_alone(tmp_path, monkeypatch):
+    root, path = Rig(tmp_path / "root").context.root, os.environ["PATH"]
+    monkeypatch.setenv("PATH", f"{Cards(tmp_path / 'cards', 1).program.parent}:{path}")
+    slurm_jobs._remember_node(root, {}, {}, alone=True)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    monkeypatch.setenv("SLURM_JOB_ID", "77")
+    assert slurm_jobs._remember_node(root, {}, {}, alone=False)["differs"] == []
+    assert [len(node["cards"]) for node in slurm_nodes.read(root, {})] == [1]
+
+
+def test_the_hardwares_job_gets_no_token(site, tmp_path, monkeypatch):
+    site.says("sinfo", "gpu*|a1|idle|64|500000|gpu:4|(null)\n")
+    site.says("squeue", "no answer", fails=True)
+    monkeypatch.setenv("HF_TOKEN", "s3cret" * 3)
+    monkeypatch.setenv("https_proxy", "http://me:s3cret@127.0.0.1:1")
+    slurm_jobs.learn(Rig(tmp_path / "root", slurm={}).context, None)
+    [orders] = (tmp_path / "root").rglob("*.orders")
+    assert "https_proxy" in orders.read_text() and "s3cret" not in orders.read_text()
+
+
+def test_the_newest_generation_is_kept_for_results_that_are_not_yet_collected(tmp_path):
+    old, new = (tmp_path / name for name in ("0001-a", "0002-b"))
+    for prefix in (old, new):
+        job = job_results.job_in(prefix / ".gpurig/jobs/key")
+        job.update({"results": {"gpu": {"name": "gpu", "status": "passed", "detail": ""}}})
+    assert (job_results.is_awaited(old), job_results.is_awaited(new)) == (False, True)
+    job.update({"results": {}})
+    assert not job_results.is_awaited(new)
