@@ -28,9 +28,10 @@ class Diagnosis(TypedDict):
     """The `status` and `error` of the inventory's hosts that were asked for their part of a fix."""
 
 
-def diagnose(stream: IO[bytes], setting: HostContext | None = None) -> Diagnosis:
+def diagnose(stream: IO[bytes], setting: HostContext | None = None, *, may_guess: bool = False) -> Diagnosis:
+    """`may_guess` adds the likeliest cause of an unexplained error. It is for callers that show `unexplained` too."""
     notes = scan(stream)
-    causes, unexplained = judge(notes)
+    causes, unexplained = judge(notes, may_guess)
     setting = (setting or HostContext()).knowing(notes.versions)
     result: Diagnosis = {"findings": []}
     for code, hits in causes.items():
@@ -44,5 +45,5 @@ def diagnose(stream: IO[bytes], setting: HostContext | None = None) -> Diagnosis
     return result
 
 
-def diagnose_text(text: str, setting: HostContext | None = None) -> Diagnosis:
-    return diagnose(io.BytesIO(text.encode(errors="replace")), setting)
+def diagnose_text(text: str, setting: HostContext | None = None, *, may_guess: bool = False) -> Diagnosis:
+    return diagnose(io.BytesIO(text.encode(errors="replace")), setting, may_guess=may_guess)

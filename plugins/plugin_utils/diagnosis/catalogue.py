@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from ..config.values import Listed
 
 FOLDER = Path(__file__).parent
-Rank = Literal["cause", "symptom", "fallout"]
+Rank = Literal["cause", "symptom", "fallout", "guess"]
 Patterns = Annotated[list[str], Listed]
 
 

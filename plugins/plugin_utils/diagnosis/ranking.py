@@ -44,12 +44,18 @@ def _blamed(hit: Hit) -> Hit:
     return hit
 
 
-def judge(notes: Notes) -> tuple[dict[str, list[Hit]], list[str]]:
+def _guess(notes: Notes, errors: list[str]) -> dict[str, list[Hit]]:
+    """Only about a line that is quoted anyway, so it is never a false alarm. The first in the catalogue wins."""
+    hits = [hit for hit in notes.hits if hit.rank == "guess" and not set(errors).isdisjoint(hit.evidence)]
+    return next(({code: [hit]} for code in load_catalogue().causes for hit in hits if hit.cause.code == code), {})
+
+
+def judge(notes: Notes, may_guess: bool = False) -> tuple[dict[str, list[Hit]], list[str]]:
     """The hits of each cause, the root cause first. And the errors and crashes that no cause explains."""
     hits = [
         replace(hit, evidence=[notes.clues[hit.sign.given], *hit.evidence]) if hit.sign.given else hit
         for hit in notes.hits
-        if not hit.sign.given or hit.sign.given in notes.clues
+        if hit.rank != "guess" and (not hit.sign.given or hit.sign.given in notes.clues)
     ]
     live = [hit for hit in hits if (hit.cause.lasting and hit.sign.warning) or not _survived(hit.position, notes, hits)]
     tiers = [(tier, hit) for hit in live if (tier := _tier(hit, live)) is not None]
@@ -58,7 +64,8 @@ def judge(notes: Notes) -> tuple[dict[str, list[Hit]], list[str]]:
     if not tiers:
         # A launcher's report that a process died says the least.
         own = [line for line in errors if line in crashes or not marks_of("died").search(line.lower())]
-        return {}, (own or errors)[-3:]
+        quoted = (own or errors)[-3:]
+        return _guess(notes, quoted) if may_guess else {}, quoted
     best = min(tier for tier, __ in tiers)
     chosen = [_blamed(hit) for tier, hit in tiers if tier == best]
     explained = {code for hit in chosen for code in hit.cause.explains}

@@ -53,7 +53,7 @@ def _read(log: StrPath | IO[bytes]) -> Diagnosis:
     is_path = isinstance(log, str | os.PathLike)
     try:
         with expanded(log).open("rb") if isinstance(log, str | os.PathLike) else nullcontext(log) as stream:
-            return diagnose(stream)
+            return diagnose(stream, may_guess=True)
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or str(error)
         raise InputError(f"cannot read {log if is_path else 'the log'}", cause, "name one whole log file") from None

@@ -124,3 +124,121 @@
   log: |
     File "/e/lib/python3.11/site-packages/peft/auto.py", line 3, in <module>
     ImportError: cannot import name 'Gone' from 'peft.utils' (/e/lib/python3.11/site-packages/peft/utils/__init__.py)
+- code: known-bad-pair
+  fix: deepspeed<0.16
+  source: deepspeedai/DeepSpeed issue 6793
+  log: |
+    Traceback (most recent call last):
+      File "/data/u1/envs/rl/lib/python3.10/site-packages/accelerate/accelerator.py", line 41, in no_sync
+      File "/data/u1/envs/rl/lib/python3.10/site-packages/deepspeed/runtime/engine.py", line 41, in no_sync
+    AssertionError: no_sync context manager is incompatible with gradient partitioning logic of ZeRO stage 3
+- code: known-bad-pair
+  fix: deepspeed<0.15
+  source: hiyouga/LlamaFactory issue 5252
+  log: |
+    pydantic_core._pydantic_core.ValidationError: 1 validation error for DeepSpeedZeroConfig
+    stage3_prefetch_bucket_size
+      Input should be a valid integer, got a number with a fractional part [type=int_from_float]
+- code: known-bad-pair
+  fix: pydantic<2
+  source: NousResearch/Obsidian PR 16
+  log: |
+    Traceback (most recent call last):
+      File "/data/u1/envs/rl/lib/python3.10/site-packages/deepspeed/runtime/config_utils.py", line 41, in get_config_default
+    AttributeError: 'FieldInfo' object has no attribute 'required'
+- code: known-bad-pair
+  fix: pydantic<2.11
+  source: SWivid/F5-TTS PR 930
+  log: |
+    Traceback (most recent call last):
+      File "/data/u1/envs/rl/lib/python3.10/site-packages/gradio_client/utils.py", line 41, in get_type
+    TypeError: argument of type 'bool' is not iterable
+- code: known-bad-pair
+  fix: click<8.3
+  source: ray-project/ray issue 56747
+  log: |
+    Traceback (most recent call last):
+      File "/data/u1/envs/rl/lib/python3.10/site-packages/ray/scripts/scripts.py", line 41, in add_command_alias
+    ValueError: <object object at 0x7f00> is not a valid Sentinel
+- code: known-bad-pair
+  fix: click<8.2
+  source: open-ce/open-ce PR 1394
+  log: |
+    Traceback (most recent call last):
+      File "/data/u1/envs/rl/lib/python3.10/site-packages/typer/rich_utils.py", line 41, in _print_options_panel
+    TypeError: Parameter.make_metavar() missing 1 required positional argument: 'ctx'
+- code: known-bad-pair
+  fix: packaging>=22
+  source: pypa/setuptools issue 4483
+  log: |
+    Traceback (most recent call last):
+      File "/data/u1/envs/rl/lib/python3.10/site-packages/setuptools/_core_metadata.py", line 41, in _distribution_fullname
+    TypeError: canonicalize_version() got an unexpected keyword argument 'strip_trailing_zero'
+- code: known-bad-pair
+  fix: pip<24.1
+  source: pypa/pip issue 12793
+  log: |
+    Please use pip<24.1 if you need to use this version.
+    ERROR: No matching distribution found for omegaconf==2.0.6
+- code: known-bad-pair
+  fix: accelerate<1.2
+  source: zai-org/GLM-4-Voice issue 152
+  log: |
+    Traceback (most recent call last):
+      File "/data/u1/envs/rl/lib/python3.10/site-packages/accelerate/big_modeling.py", line 41, in dispatch_model
+      File "/data/u1/envs/rl/lib/python3.10/site-packages/transformers/modeling_utils.py", line 41, in to
+    ValueError: `.to` is not supported for `4-bit` or `8-bit` bitsandbytes models.
+- code: known-bad-pair
+  fix: deepspeed>=0.12.4
+  source: modelscope/ms-swift issue 1906
+  log: |
+    AssertionError: DeepSpeed does not recognize LR scheduler WarmupCosineLR
+- code: known-bad-pair
+  fix: tensordict>=0.6
+  source: verl-project/verl PR 1776
+  log: |
+    NotImplementedError: TensorDict does not support membership checks with the `in` keyword.
+- code: known-bad-pair
+  fix: trl<0.10
+  source: FLock-io/testnet-training-node-quickstart PR 14
+  log: |
+    ValueError: You passed `packing=False` to the SFTTrainer/SFTConfig, but you didn't pass a `dataset_text_field`
+- code: transformers-api
+  fix: transformers<4.45
+  source: modelscope/ms-swift issue 2151
+  log: |
+    Traceback (most recent call last):
+      File "/data/u1/envs/rl/lib/python3.10/site-packages/transformers/tokenization_utils_base.py", line 41, in pad
+    TypeError: ChatGLM4Tokenizer._pad() got an unexpected keyword argument 'padding_side'
+- code: transformers-api
+  fix: transformers<4.31
+  source: xlxwalex/FCGEC issue 28
+  log: |
+    RuntimeError: Error(s) in loading state_dict for Tagger:
+        Unexpected key(s) in state_dict: "a.embeddings.position_ids", "b.embeddings.position_ids".
+- code: sizes-do-not-divide
+  fix: smaller tensor-parallel
+  source: vllm-project/vllm issue 5675
+  log: |
+    Traceback (most recent call last):
+      File "/data/u1/envs/rl/lib/python3.10/site-packages/vllm/model_executor/layers/quantization/gptq.py", line 41, in create_weights
+    ValueError: The input size is not aligned with the quantized weight shape.
+- code: cuda-oom
+  fix: offloading
+  source: meta-llama/llama-cookbook issue 56
+  log: |
+    ValueError: Some modules are dispatched on the CPU or the disk.
+- code: abi-undefined-symbol
+  fix: exactly this torch
+  source: camenduru/DeepCache-colab issue 2
+  log: |
+    NotImplementedError: No operator found for `memory_efficient_attention_forward` with inputs:
+        xFormers wasn't build with CUDA support
+- code: deepspeed-op-build
+  fix: toolkit
+  source: lsdefine/simple_GRPO issue 7
+  log: |
+    Exception ignored in: <function DeepSpeedCPUAdam.__del__ at 0x7f00>
+    Traceback (most recent call last):
+      File "/data/u1/envs/rl/lib/python3.10/site-packages/deepspeed/ops/adam/cpu_adam.py", line 41, in __del__
+    AttributeError: 'DeepSpeedCPUAdam' object has no attribute 'ds_opt_adam'

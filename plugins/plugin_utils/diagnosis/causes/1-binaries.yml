@@ -134,7 +134,7 @@ causes:
     managed: Move the package to the stack's `extensions`, so that it is compiled against this torch.
     advice: [rebuild, torch, flash_attn]
     example: "ImportError: flash_attn_2_cuda.cpython-311-x86_64-linux-gnu.so: undefined symbol: _ZN3c105ErrorC2ENS_14SourceLocationESs"
-    source: Dao-AILab/flash-attention issues 1783, 1644 and 853; huggingface/open-r1 issue 684
+    source: Dao-AILab/flash-attention issues 1783, 1644 and 853; huggingface/open-r1 issue 684; camenduru/DeepCache-colab issue 2
     signs:
       - 'undefined symbol: (_Z\w*(3c10|2at|5torch|6caffe2|8pybind11|3fmt)|THP|aoti_torch|torch_|at::|c10::|torch::)'
       - {line: 'Failed to import from vllm\._C with .*undefined symbol', warning: true}
@@ -148,6 +148,7 @@ causes:
       - 'symbol lookup error: \S*torch'
       - {line: 'xFormers can.t load C\+\+/CUDA extensions', warning: true, near: 'notimplementederror|no operator found'}
       - {line: 'was (built|compiled) (for|with|against) (a different version of )?(py)?torch', here: 'error: .*(but|different|mismatch|you have)', rank: symptom}
+      - {line: 'xFormers wasn.t buil[dt] with CUDA support', above: no operator found, rank: symptom}
 
   - code: cuda-major-mix
     cause: >-
@@ -279,3 +280,15 @@ causes:
     cause: An installed package cannot be imported, for a reason that gpurig does not know.
     fix: Run the import yourself to see the whole traceback, and check the package's versions with `pip check`.
     source: gpurig's inspection of an environment
+
+  - code: loader-refuses-library
+    cause: This glibc does not load the library into a running Python. It asks for an executable stack, or for more thread-local storage than is left.
+    fix: >-
+      For the stack, upgrade that package, or run `patchelf --clear-execstack` on the library. For static TLS, import that package first, or
+      name the library in LD_PRELOAD.
+    example: "ImportError: libtorch_cpu.so: cannot enable executable stack as shared object requires: Invalid argument"
+    source: conda-forge/pytorch-cpu-feedstock issue 350; pytorch/pytorch issue 2575; CMU-cabot/cabot issue 86
+    signs:
+      - cannot enable executable stack as shared object
+      - cannot allocate memory in static TLS block
+      - cannot load any more object with static TLS

@@ -466,3 +466,27 @@ causes:
     source: Dao-AILab/flash-attention issues 389 and 391
     signs:
       - {line: 'ninja: build stopped', unless: ':\d+(:\d+)?: (fatal )?error|\(\d+\): error|undefined reference'}
+
+  - code: cmake-too-new
+    cause: CMake 4 refuses a project that asks for a CMake below 3.5.
+    fix: Export `CMAKE_POLICY_VERSION_MINIMUM=3.5` and build again, or install `cmake<4` and build with `--no-build-isolation`.
+    example: "Compatibility with CMake < 3.5 has been removed from CMake."
+    source: astral-sh/uv issue 12696; TensorAuto/OpenTau PR 216
+    signs:
+      - Compatibility with CMake < 3\.5 has been removed
+
+  - code: deepspeed-op-build
+    cause: DeepSpeed could not compile its optimizer at the start of the job. Most often nvcc is not of torch's CUDA version.
+    fix: >-
+      Install the toolkit of `torch.version.cuda`, export CUDA_HOME, and delete ~/.cache/torch_extensions. `ds_report` shows both versions. To
+      go without the compile, take `optimizer` and `offload_optimizer` out of the DeepSpeed config.
+    managed: Set the stack's `cuda_toolkit` to `auto`.
+    advice: [toolchain]
+    rank: symptom
+    explains: [known-bad-pair]
+    example: "AttributeError: 'DeepSpeedCPUAdam' object has no attribute 'ds_opt_adam'"
+    source: SwiftSage/SwiftSage issue 4; OptimalScale/LMFlow issue 446; deepspeedai/DeepSpeed issue 1846
+    signs:
+      - {line: 'object has no attribute .ds_opt_adam', warning: true}
+      - {line: 'Error building extension .(cpu_adam|fused_adam)', rank: guess}
+      - '(cpu_adam|fused_adam)\.so: cannot open shared object'

@@ -76,7 +76,7 @@ causes:
     bounds: true
     pair: true
     example: "AttributeError: Qwen2Tokenizer has no attribute all_special_tokens_extended"
-    source: vllm 0.11.0, transformers_utils/tokenizer.py; transformers 4.57.1, models/auto/configuration_auto.py
+    source: vllm 0.11.0, transformers_utils/tokenizer.py; transformers 4.57.1, models/auto/configuration_auto.py; modelscope/ms-swift issue 2151; huggingface/transformers issue 25330
     signs:
       - cannot import name \S+ from .transformers\b
       - {line: 'has no attribute .?all_special_tokens_extended', needs: transformers<5}
@@ -121,6 +121,10 @@ causes:
       - {line: 'NameError: name ', frame: '/transformers/', rank: symptom}
       - size must (have one of the following set of keys|contain .shortest_edge. and)
       - {line: 'AdamW. object has no attribute .(train|eval)\b', rank: symptom}
+      - {line: '_pad\(\) got an unexpected keyword argument .padding_side', needs: transformers<4.45}
+      - {line: 'Unexpected key\(s\) in state_dict: ', here: 'state_dict: ("\S+\.position_ids"[,.]? ?)+\W*$', needs: transformers<4.31}
+      - {line: 'ChatGLM\w*Tokenizer. object has no attribute .(sp_)?tokenizer', needs: transformers<4.34}
+      - {line: 'BaichuanTokenizer. object has no attribute .sp_model', needs: transformers<4.34}
 
   - code: known-bad-pair
     cause: Two installed packages are of versions that do not work together, whatever `pip check` says.
@@ -130,7 +134,7 @@ causes:
     pair: true
     rank: symptom
     example: "ModuleNotFoundError: No module named 'vllm.lora.models'"
-    source: transformers 4.57.1, utils/versions.py and utils/import_utils.py; the planner's table packages.yml; AGI-Edgerunners/LLM-Adapters issue 47
+    source: transformers 4.57.1, utils/versions.py and utils/import_utils.py; the planner's table packages.yml; AGI-Edgerunners/LLM-Adapters issue 47; deepspeedai/DeepSpeed issues 6793, 6525 and 3963; ray-project/ray issue 56747; pypa/pip issue 12793; SWivid/F5-TTS PR 930
     explains: [missing-module]
     signs:
       - No module named .(vllm|sglang|megatron|trl|peft|torch|triton|deepspeed|ray|huggingface_hub|torchvision|apex)\.\w+
@@ -154,6 +158,18 @@ causes:
       - {line: 'got an unexpected keyword argument .proxies', above: 'openai/|anthropic/', needs: httpx<0.28}
       - {line: 'Seed must be set when using external launcher', needs: vllm<0.8.3}
       - {line: 'Your currently installed version of Keras is Keras 3', needs: tf-keras>=2.16}
+      - {line: 'no.sync context manager is incompatible with gradient', needs: deepspeed<0.16, rank: cause}
+      - {line: 'got a number with a fractional part', above: DeepSpeedZeroConfig, needs: deepspeed<0.15}
+      - {line: 'FieldInfo. object has no attribute .(required|field_info)', needs: pydantic<2}
+      - {line: 'argument of type .bool. is not iterable', above: 'gradio|in schema', needs: pydantic<2.11}
+      - {line: is not a valid Sentinel, needs: click<8.3}
+      - {line: 'make_metavar\(\) missing 1 required positional', needs: click<8.2}
+      - {line: 'unexpected keyword argument .strip_trailing_zero', needs: packaging>=22}
+      - {line: 'Please use pip<24\.1 if you need', warning: true, near: 'error: ', needs: pip<24.1, rank: cause}
+      - {line: 'is not supported for .4-bit. or .8-bit', above: 'in dispatch_model', needs: accelerate<1.2, rank: cause}
+      - {line: 'does not recognize LR scheduler WarmupCosineLR', needs: deepspeed>=0.12.4}
+      - {line: 'TensorDict does not support membership checks', needs: tensordict>=0.6.2}
+      - {line: 'You passed .?packing=False.? to the SFTTrainer/SFTConfig', needs: trl<0.10}
 
   - code: missing-module
     cause: A module is not installed in the Python that ran.
@@ -177,6 +193,8 @@ causes:
       - Using SOCKS proxy, but the .socksio. package is not installed
       - Missing dependencies for SOCKS support
       - {line: 'ImportError: ', here: 'please install|pip install|is not installed|is required'}
+      - 'Fast download using .hf_transfer. is enabled'
+      - {line: 'Error: ', here: '(runtime|value|assertion|os)error: .*(to be installed|is not installed|pip install )', rank: guess}
 
   - code: optional-import-failed
     cause: The code imports a package inside `try`, that import failed in silence, and a name of it is now used.
@@ -408,3 +426,14 @@ causes:
       - {line: 'No python interpreters? found for host', warning: true, near: 'failed'}
       - Ansible requires Python \S+ or newer on the target
       - {line: 'No module named .?(dataclasses|typing|importlib\.resources|contextvars|selectors|zlib|json)\b', near: 'ansiballz|ansible/module_utils|ansible_\w+_payload'}
+
+  - code: adapter-from-newer-peft
+    cause: The adapter was saved by another version of peft, mostly a newer one, and its config has a key that this one does not know.
+    fix: Run `pip install -U peft`, or delete the key that the message names from adapter_config.json.
+    managed: Raise peft in the stack's `packages`.
+    example: |-
+      File "/env/lib/python3.10/site-packages/peft/config.py", line 151, in from_pretrained
+      TypeError: LoraConfig.__init__() got an unexpected keyword argument 'eva_config'
+    source: huggingface/peft issues 1979 and 2275
+    signs:
+      - {line: got an unexpected keyword argument, frame: 'peft/(utils/)?config\.py'}

@@ -162,7 +162,7 @@ causes:
       engine on the same card, lower its `gpu_memory_utilization` if the trainer or the wake-up fails, and raise it if the KV cache does not fit.
     advice: [idle_gpus]
     example: "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB."
-    source: vllm-project/vllm PR 12981; vllm 0.11.0, vllm/v1/core/kv_cache_utils.py; sglang 0.5.9, model_runner_kv_cache_mixin.py
+    source: vllm-project/vllm PR 12981; vllm 0.11.0, vllm/v1/core/kv_cache_utils.py; sglang 0.5.9, model_runner_kv_cache_mixin.py; meta-llama/llama-cookbook issue 56
     signs:
       - CUDA out of memory
       - 'CUDA (runtime |driver )?(error|failure)\W{0,3}(\d+\W{1,4})?out of memory'
@@ -185,6 +185,9 @@ causes:
       - {line: 'out of memory', in_error: true, here: 'cuda|gpu|cumem|cublas|cudnn|cupy|nccl warn|vram|\.cu\b', unless: 'out of resource|killed process|llvm error|cc1plus|if you are running out', rank: symptom}
       - {line: '(not enough|insufficient) (free )?(GPU|CUDA|device|video) memory', in_error: true}
       - CUresult error\W{1,6}result=2\b
+      - Some modules are dispatched on the CPU or the disk
+      - You are trying to offload the whole model to the disk
+      - We need an .offload_dir. to dispatch this model
 
   - code: expandable-segments
     cause: "`expandable_segments:True`, which torch's out-of-memory message suggests, does not work with an engine's sleep mode or with CUDA IPC."

@@ -72,7 +72,9 @@ causes:
       - cannot find the (requested files|appropriate snapshot folder)
       - Distant resource does not seem to be on huggingface
       - {line: Max retries exceeded with url, here: *hub}
-      - {line: '(timed out|Network is unreachable|Connection reset by peer|Connection refused|name resolution|Name or service not known)', here: 'error|timeout: ', above: 'huggingface_hub/|host=\x27(huggingface\.co|hf-mirror|cdn-lfs)'}
+      - {line: '(Network is unreachable|Connection reset by peer|Connection refused|Name or service not known)', here: &raised 'error|timeout: ', above: &hub_call 'huggingface_hub/|host=\x27(huggingface\.co|hf-mirror|cdn-lfs)'}
+      - {line: timed out, here: *raised, above: *hub_call}
+      - {line: name resolution, here: *raised, above: *hub_call}
       - Failed to connect to (huggingface\.co|hf-mirror\.com)
       - 'Connection to (huggingface\.co|hf-mirror\.com|cdn-lfs\S*) timed out'
       - {line: 'Cannot send a request, as the client has been closed', above: huggingface_hub/}
@@ -95,6 +97,8 @@ causes:
       - is not a local folder and is not a valid model identifier
       - RepositoryNotFoundError
       - Repo id must (be in the form|use alphanumeric chars)
+      - (doesn.t exist on the Hub or cannot be accessed|Incorrect path_or_model_id)
+      - Invalid repository ID or local directory specified
 
   - code: damaged-download
     cause: A downloaded file is incomplete, or is only a Git LFS pointer.
@@ -108,6 +112,10 @@ causes:
       - failed finding central directory
       - THESE PACKAGES DO NOT MATCH THE HASHES
       - \.whl is invalid
+      - 'invalid load key, .[v<]'
+      - Parquet magic bytes not found in footer
+      - {line: 'model_proto->ParseFromArray', rank: symptom}
+      - {line: 'BadZipFile: File is not a zip file', rank: symptom}
 
   - code: tls-certificate
     cause: The server's certificate is not trusted, as when a campus proxy signs its own.
@@ -174,3 +182,16 @@ causes:
       - No API key configured
       - Run initialization has timed out after
       - 'wandb\.errors\.(errors\.)?CommError: .*(permission denied|entity .* not found|user is not logged in)'
+
+  - code: local-server-unreachable
+    cause: The job's own inference server does not answer. It was not started, or a proxy takes the requests for this machine.
+    fix: >-
+      Export `no_proxy=localhost,127.0.0.1,0.0.0.0`, or unset http_proxy and https_proxy. Start the server first, and check its port. From TRL
+      0.16, `use_vllm` needs a running `trl vllm-serve`, or `vllm_mode="colocate"` in later releases.
+    rank: symptom
+    example: "AssertionError: res=<Response [502]>, res.text=''"
+    source: sgl-project/sglang issues 2468 and 4094; huggingface/open-r1 issue 568; bentoml/OpenLLM issue 79
+    signs:
+      - 'AssertionError: res=<Response \[(403|50[234])'
+      - The vLLM server can.t be reached at
+      - {line: Max retries exceeded with url, here: 'host=.(localhost|127\.0\.0\.1|0\.0\.0\.0)', rank: guess}

@@ -18,7 +18,9 @@ causes:
       - (CUDA_ERROR_PEER_ACCESS_UNSUPPORTED|cudaErrorTooManyPeers|cudaErrorPeerAccessNotEnabled)
       - {line: 'Please set .NCCL_P2P_DISABLE', here: 'error'}
       - {line: 'IO_PAGE_FAULT', here: 'nvidia'}
-      - {line: '(Timeout|timed out|hangs?\b|stuck)', here: 'seqnum=[1-3],|last enqueued (nccl )?work: [1-3],|nccl.*(hang|stuck)', given: p2p_channel, rank: symptom}
+      - {line: 'time(out|d out)', here: &first_collective 'seqnum=[1-3],|last enqueued (nccl )?work: [1-3],|nccl.*(hang|stuck)', given: p2p_channel, rank: symptom}
+      - {line: 'hangs?\b', here: *first_collective, given: p2p_channel, rank: symptom}
+      - {line: stuck, here: *first_collective, given: p2p_channel, rank: symptom}
       - {line: 'Cuda error \S*custom_all_reduce\S* .(invalid argument|peer)', rank: symptom}
       - {line: '(peer access|peer-to-peer (access|transfer|communication)|P2P (access|transfer|communication)).*(not supported|unsupported|fail|not enabled|not been enabled)', in_error: true, unless: 'out of memory', rank: symptom}
 
@@ -187,3 +189,23 @@ causes:
       - Did not receive response from front-end process
       - watchdog timeout \(self\.watchdog_timeout=
       - 'TimeoutError: RPC call to \w+ timed out'
+
+  - code: slurm-refused
+    cause: Slurm refused the job. Its account, partition or QOS is not one of yours, or no node has what it asks for.
+    fix: >-
+      Take `--account` and `--qos` from `sacctmgr show associations user=$USER`, and the partition, cards, CPUs and memory from
+      `sinfo -o '%P %G %c %m %l'`. Nodes may keep some cores back. Variables are not expanded in `#SBATCH` lines.
+    example: "sbatch: error: Batch job submission failed: Invalid account or account/partition combination specified"
+    source: ArjunaCluster/ArjunaUsers issues 47 and 112; ComputationalRadiationPhysics/picongpu issue 2931
+    rank: guess
+    signs:
+      - '(Batch job submission failed|Unable to allocate resources): (Invalid|Requested|Job violates|More processors|Node count|Memory spec)'
+
+  - code: ray-agent-failed
+    cause: Ray's agent died as it started, and took the node with it. Mostly grpcio or opentelemetry does not fit this Ray.
+    fix: Read dashboard_agent.log in Ray's session folder. Install `ray[default]` again with its dependencies, and upgrade grpcio.
+    rank: symptom
+    example: "The raylet exited immediately because one Ray agent failed, agent_name = dashboard_agent."
+    source: ray-project/ray issues 49162 and 24485
+    signs:
+      - raylet exited immediately because (one|the) Ray agent failed

@@ -22,6 +22,9 @@ causes:
       - Should have a .model_type. key in its
       - Can.t load (the )?(tokenizer|configuration|image processor|feature extractor|model) (for|of)
       - Can.t find .adapter_config\.json
+      - {line: 'TypeError: not a string', above: sentencepiece}
+      - {line: 'os\.PathLike object, not NoneType', frame: 'tokenization_\w+\.py'}
+      - Cannot find any model weights with
 
   - code: checkpoint-shape
     cause: The saved weights have another shape than the model that loads them.
@@ -47,11 +50,12 @@ causes:
     cause: The tokenizer has no padding token or no chat template, as is usual for a base model.
     fix: Set `tokenizer.pad_token = tokenizer.eos_token`, and the model's `config.pad_token_id`. For chat, use the instruct model or give a `chat_template`.
     example: "ValueError: Asking to pad but the tokenizer does not have a padding token."
-    source: tokenization_utils_base.py in transformers 4.51.3
+    source: tokenization_utils_base.py in transformers 4.51.3; huggingface/trl PR 1152
     signs:
       - tokenizer does not have a padding token
       - batch sizes > 1 if no padding token is defined
       - (chat_template is not set|default chat template is no longer allowed)
+      - tokenizer is not configured with a padding token
 
   - code: engine-lacks-model
     cause: This vLLM or SGLang does not fit the model. It is older than the model, or the transformers beside it is from another time.
@@ -92,16 +96,17 @@ causes:
     cause: A batch size or a number of heads does not divide among the GPUs, or two settings of the batch disagree.
     fix: >-
       Change the numbers in the message so that they divide: the batch by the GPUs, the micro batch and the generations, and the heads by the
-      tensor-parallel size. In a DeepSpeed config, write `"auto"` for what the Trainer also sets.
+      tensor-parallel size. Quantized weights may need a smaller tensor-parallel size. In a DeepSpeed config, write `"auto"` for what the Trainer also sets.
     rank: symptom
     example: "ValueError: Total number of attention heads (28) must be divisible by tensor parallel size (8)."
-    source: verl/trainer/ppo/ray_trainer.py in verl 0.4.1; integrations/deepspeed.py in transformers 4.51.3
+    source: verl/trainer/ppo/ray_trainer.py in verl 0.4.1; integrations/deepspeed.py in transformers 4.51.3; vllm-project/vllm issue 5675
     signs:
       - {line: '(must|should) be (evenly )?divisible by', in_error: true}
       - {line: is not divisible by, in_error: true}
       - only support equal chunk
       - Check batch related parameters
       - DeepSpeed config values that mismatch TrainingArguments
+      - size is not aligned with the quantized weight shape
 
   - code: unknown-setting
     cause: The command names a setting that this version of the program does not have.
@@ -143,6 +148,9 @@ causes:
       - not implemented for .Half\W
       - (expected scalar type|must have the same dtype, but got|to have the same dtype, but got:) \S*(Half|BFloat16|Float)
       - FlashAttention only supports? fp16 and bf16
+      - {line: 'Input type \(\S+\) and (weight|bias) type', here: 'half|bfloat16'}
+      - Expected query, key, and value to have the same dtype
+      - '_amp_foreach_non_finite_check_and_unscale_cuda. not implemented for'
 
   - code: zero3-sharding
     cause: ZeRO-3 keeps each weight in shards, and gathers it when its own module runs. The code used one in another way.
@@ -151,11 +159,12 @@ causes:
       load no 8-bit or 4-bit weights, and let every rank run the same modules in each step.
     rank: symptom
     example: "RuntimeError: 'weight' must be 2-D"
-    source: hiyouga/LlamaFactory issue 4557; tsb0601/MMVP issue 26; bigcode-project/starcoder issue 96
+    source: hiyouga/LlamaFactory issue 4557; tsb0601/MMVP issue 26; bigcode-project/starcoder issue 96; zjunlp/KnowUnDo issue 1
     signs:
       - weight. must be 2-D
       - (still have inflight params|disagreement between rank0 and|only one unique element in)
       - {line: 'Error: ', here: (runtime|assertion)error, frame: 'deepspeed/runtime/zero/(partition|parameter_offload|stage3)', rank: fallout}
+      - {line: 'The size of tensor a \(0\) must match the size of tensor b', above: 'deepspeed|merge_and_unload'}
 
   - code: model-layout
     cause: The code reaches for a part that this model does not have. It was written for another version of the model's library, or another model class.
@@ -182,6 +191,7 @@ causes:
       - Expected all tensors to be on the same device
       - can.t train a model that has been loaded (with|in)
       - Zero-3 is not compatible with .*device_map
+      - module must have its parameters and buffers on device
 
   - code: index-out-of-range
     cause: A kernel met an index outside its table. Most often a token or label is beyond the vocabulary, or a position beyond the model's length.
@@ -206,3 +216,164 @@ causes:
       - '\$.\\r.: (command not found|未找到命令)'
       - '(bash|sh)\^M: bad interpreter'
       - '\.sh: \d+: (Bad substitution|Syntax error. .\(. unexpected|\[\[. not found|set. Illegal option)'
+
+  - code: lora-targets
+    cause: LoRA's `target_modules` names no layer of this model, or names one that LoRA cannot wrap.
+    fix: Name the model's own linear layers, as `print(model)` shows them, or pass `target_modules="all-linear"` (`lora_target` `all` in LLaMA-Factory).
+    example: "ValueError: Target modules {'c_attn'} not found in the base model."
+    source: hiyouga/LlamaFactory issue 3597; mymusise/ChatGLM-Tuning issue 163
+    signs:
+      - Target modules .* not found in the base model
+      - Please specify .?target_modules.? (or \S+ )?in
+      - is not supported\. Currently, only .*torch\.nn\.Linear
+
+  - code: lora-rank-limit
+    cause: The adapter's rank is above the limit that the engine was started with.
+    fix: Start the engine with `--max-lora-rank` (or `max_lora_rank=`) at the adapter's rank, or merge the adapter into the model.
+    example: "ValueError: LoRA rank 64 is greater than max_lora_rank 16."
+    source: vllm-project/vllm issue 2847
+    signs:
+      - is greater than max_lora_rank
+
+  - code: quantized-model-use
+    cause: A model in 4 or 8 bits is moved, cast or trained like an ordinary one.
+    fix: Take out `.to()`, `.half()` and `.cuda()`, and place it with `device_map`. Train it through a LoRA adapter, or load it without quantization.
+    rank: symptom
+    example: "ValueError: You cannot perform fine-tuning on purely quantized models."
+    source: unslothai/unsloth issue 1110; kyegomez/swarms PR 450
+    signs:
+      - cannot perform fine-tuning on purely quantized models
+      - is not supported for .[48]-bit
+      - is not supported for quantized model
+
+  - code: weights-not-loaded
+    cause: Some weights are still empty, on the `meta` device. They did not fit the card and were offloaded, or the checkpoint lacks them.
+    fix: >-
+      Free the card or use more cards. Or load with `low_cpu_mem_usage=False` and no `device_map`. In your own `load_state_dict`, pass
+      `assign=True`. If the code once worked, go back to the transformers of that time.
+    rank: symptom
+    example: "NotImplementedError: Cannot copy out of meta tensor; no data!"
+    source: GinnyXiao/OpenWorldSAM issue 7; chflame163/ComfyUI_LayerStyle_Advance issue 37
+    signs:
+      - {line: Cannot copy out of meta tensor, in_error: true}
+      - cannot be called on meta tensors
+      - is on the meta device, we need a
+
+  - code: checkpoint-keys
+    cause: The checkpoint's weights have other names than the model's. It is of another model, a wrapper or an adapter, or another version saved it.
+    fix: >-
+      Load it with the model class, the settings and the transformers that saved it. Strip a prefix such as `module.` or `_orig_mod.`, and merge
+      a LoRA adapter first. If only buffers differ, pass `strict=False`.
+    rank: symptom
+    example: 'Missing key(s) in state_dict: "encoder.weight".'
+    source: reppy4620/Dialog issue 15; huggingface/trl issue 2698
+    signs:
+      - '(Missing|Unexpected) key\(s\) in state_dict: '
+      - There is no module or parameter named
+
+  - code: resume-mismatch
+    cause: The checkpoint's optimizer state was saved with another number of GPUs, or with other trained parameters.
+    fix: Resume with the same number of GPUs and the same trained layers, or load only the weights and start a new optimizer.
+    example: "ValueError: loaded state dict contains a parameter group that doesn't match the size of optimizer's group"
+    source: deepspeedai/DeepSpeed issue 2898; unslothai/unsloth issue 3108; HorizonRobotics/Sparse4D issue 24
+    signs:
+      - loaded state dict (contains a parameter group that|has a different number of parameter groups)
+      - checkpoint being loaded used a DP world size of
+
+  - code: shared-tensors
+    cause: The model has tied weights, which safetensors does not save.
+    fix: Pass `--save_safetensors False` to the trainer, or `safe_serialization=False` to `save_pretrained`.
+    example: "RuntimeError: Some tensors share memory, this will lead to duplicate memory on disk"
+    source: hiyouga/LlamaFactory issue 3400; huggingface/transformers issue 33807
+    signs:
+      - Some tensors share memory, this will lead
+      - weights trying to be saved contained shared tensors
+
+  - code: recompute-mismatch
+    cause: Gradient checkpointing ran a layer again and got other tensors, as it does with frozen weights under ZeRO-3, or with a KV cache.
+    fix: >-
+      Pass `gradient_checkpointing_kwargs={"use_reentrant": True}` and `use_cache=False`, or use ZeRO-2.
+    example: "CheckpointError: Recomputed values for the following tensors have different metadata than during the forward pass."
+    source: 2U1/Phi3-Vision-Finetune issue 32; huggingface/transformers issues 47254 and 34928
+    signs:
+      - Recomputed values for the following tensors
+      - different number of tensors was saved during the original forward
+
+  - code: fsdp-wrapping
+    cause: FSDP cannot wrap this model as it is set up. One unit must have one dtype, and the layer class must be the model's own.
+    fix: >-
+      Cast the whole model, with its adapters, to one dtype; for QLoRA, set `bnb_4bit_quant_storage` to it. With frozen weights, set
+      `use_orig_params=True`. Name the model's decoder layer in `transformer_layer_cls_to_wrap`.
+    example: "ValueError: Must flatten tensors with uniform dtype but got torch.bfloat16 and torch.float32"
+    source: huggingface/trl issue 1723; axolotl-ai-cloud/axolotl issue 1494
+    signs:
+      - Must flatten tensors with uniform
+      - Could not find the transformer layer class
+
+  - code: attention-unsupported
+    cause: This model, in this transformers, lacks the attention that was asked for.
+    fix: Pass `attn_implementation="eager"`, or `"sdpa"` in place of FlashAttention. A newer transformers may have it.
+    example: "ValueError: SiglipVisionModel does not support Flash Attention 2.0 yet."
+    source: DAMO-NLP-SG/VideoLLaMA2 issue 146
+    signs:
+      - does not support Flash Attention \d\S* yet
+      - does not support an attention implementation through
+
+  - code: padding-side
+    cause: FlashAttention with a KV cache needs batches that are padded on the left.
+    fix: Set `tokenizer.padding_side = "left"`. If it happens in training or evaluation, set `model.config.use_cache = False`.
+    example: "ValueError: You are attempting to perform batched generation with padding_side='right'"
+    source: huggingface/trl issues 1217 and 3034
+    signs:
+      - attempting to perform batched generation with padding_side
+
+  - code: tokenizer-conversion
+    cause: transformers could not convert the model's slow tokenizer, mostly because sentencepiece or protobuf is missing.
+    fix: Run `pip install sentencepiece protobuf tiktoken`, or pass `use_fast=False`. Check that the tokenizer's files are whole.
+    managed: Add sentencepiece, protobuf and tiktoken to the stack's `packages`.
+    example: "ValueError: Converting from Tiktoken failed, if a converter for SentencePiece is available, provide a model path"
+    source: huggingface/transformers issue 36291
+    signs:
+      - Converting from (SentencePiece and )?Tiktoken failed
+      - Cannot instantiate this tokenizer from a slow version
+      - Couldn.t instantiate the backend tokenizer
+
+  - code: data-types-differ
+    cause: The data file is not valid JSON, or a column changes its type between rows or files.
+    fix: >-
+      Give each column one type in all rows, and each file the same columns, or pass `features=` to `load_dataset`. Check that each line of a
+      JSON Lines file is one whole object.
+    rank: symptom
+    example: "pyarrow.lib.ArrowInvalid: JSON parse error: Column(/id) changed from string to number in row 7"
+    source: huggingface/datasets issues 7322 and 7222
+    signs:
+      - 'ArrowInvalid: (JSON parse error|cannot mix|Could not convert)'
+      - Couldn.t cast array of type
+      - All the data files must have the same columns
+
+  - code: batch-not-tensors
+    cause: The rows of a batch have different lengths, hold text, or lack the columns that the model takes.
+    fix: >-
+      Tokenize the data, drop the raw columns (`remove_columns`), and pad with a collator that pads labels too, such as DataCollatorForSeq2Seq.
+      The model needs `input_ids` and `labels`. If your own collator reads other columns, set `remove_unused_columns=False`.
+    rank: symptom
+    example: "ValueError: Unable to create tensor, you should probably activate truncation and/or padding"
+    source: huggingface/transformers issue 15505; dpfried/incoder issue 7
+    signs:
+      - Unable to create tensor, you should probably activate
+      - The model did not return a loss from the inputs
+      - No columns in the dataset match the model
+      - You should supply an encoding or a list of encodings
+      - 'Invalid key: \d+ is out of bounds for size 0'
+      - stack expects each tensor to be equal size
+
+  - code: dataset-empty
+    cause: The dataset has no rows, or fewer than one batch. Its path is wrong, or a filter dropped them.
+    fix: Check the data's path and format, and print its length. Raise the longest prompt if long rows are dropped, or lower the batch size.
+    rank: symptom
+    example: "ValueError: num_samples should be a positive integer value, but got num_samples=0"
+    source: zhou13/lcnn issue 64; savvaki/LPDM issue 6
+    signs:
+      - but got num_samples=0
+      - (Train|Validation) dataloader is empty
+      - Cannot find (valid|sufficient) samples

@@ -29,7 +29,7 @@ def cases(path):
 
 
 def verdict(log):
-    found = diagnose_text(log)
+    found = diagnose_text(log, may_guess=True)
     return [each["code"] for each in found["findings"]] or ["unknown" if "unexplained" in found else "healthy"]
 
 
@@ -57,7 +57,7 @@ def test_a_launchers_prefix_changes_nothing(prefix):
 @pytest.mark.parametrize("path", [each for each in SETS if each.stem in ("fixes", "field")], ids=lambda path: path.stem)
 def test_the_fix_names_what_works(path):
     for case in (each for each in cases(path) if "fix" in each):
-        fix = "\n".join(each["fix"] for each in diagnose_text(case["log"])["findings"])
+        fix = "\n".join(each["fix"] for each in diagnose_text(case["log"], may_guess=True)["findings"])
         assert re.search(case["fix"], fix) and case.get("wrong", "\0") not in fix, fix
 
 
@@ -73,6 +73,15 @@ def test_the_fix_names_what_works(path):
 def test_whole_logs_of_runs(name, expected):
     log = gzip.decompress((CHECKOUT / f"tests/data/run_logs/{name}.log.gz").read_bytes()).decode()
     assert verdict(log) == [expected]
+
+
+def test_a_guess_comes_only_on_request_and_with_the_error_that_it_is_about():
+    error = "FileNotFoundError: [Errno 2] No such file or directory: 'data/train.json'"
+    assert diagnose_text(error) == {"findings": [], "unexplained": [error]}
+    guessed = diagnose_text(error, may_guess=True)
+    assert ([each["code"] for each in guessed["findings"]], guessed["unexplained"]) == (["path-missing"], [error])
+    assert verdict(error + "\n{'loss': 0.4}") == verdict(f"WARNING: {error}") == ["healthy"]
+    assert verdict(error + "\nRuntimeError: CUDA out of memory.") == ["cuda-oom"]
 
 
 def test_each_example_shows_its_own_cause():
