@@ -111,6 +111,8 @@ errors:
   - 'ERROR \d\d\d: '
   - terminate called (after throwing|without an active)
   - Traceback \(most recent call last\)
+  # Only as the log's last line, since start-up files print it without harm.
+  - ': command not found\n?\Z'
 
 # What a sign may need from anywhere in the log, and the versions that a fix starts from. The first match counts.
 clues:

@@ -44,6 +44,7 @@ evaluate: evaluate
 fairscale: fairscale
 faiss: faiss-cpu
 fastapi: fastapi
+fastchat: fschat
 filelock: filelock
 fire: fire
 fitz: pymupdf

@@ -1,4 +1,4 @@
-# Logs composed around the errors of public threads, and model-labelled. docs/status.md has their first score.
+# Logs composed around the errors of public threads, and model-labelled.
 # `cause` and `worked` are from the thread. `code` and `fix` are what the doctor must say without an index; where there is no
 # `fix`, it does not find the thread's.
 - code: missing-module

@@ -125,6 +125,7 @@ causes:
       - {line: 'Unexpected key\(s\) in state_dict: ', here: 'state_dict: ("\S+\.position_ids"[,.]? ?)+\W*$', needs: transformers<4.31}
       - {line: 'ChatGLM\w*Tokenizer. object has no attribute .(sp_)?tokenizer', needs: transformers<4.34}
       - {line: 'BaichuanTokenizer. object has no attribute .sp_model', needs: transformers<4.34}
+      - {line: 'Qwen2_5_VLConfig.>. is already used by a Transformers', here: sglang, needs: transformers<4.49}
 
   - code: known-bad-pair
     cause: Two installed packages are of versions that do not work together, whatever `pip check` says.
@@ -210,14 +211,17 @@ causes:
       - {line: 'NoneType. object is not callable', frame: 'flash_\w+\(|causal_conv1d\w*\(|selective_\w+\(|fused_\w+\('}
 
   - code: wrong-package-name
-    cause: On PyPI that name is only a placeholder, and the real package has another.
-    fix: Install the package that the message names, such as `torch` in place of `pytorch`, or `scikit-learn` in place of `sklearn`. Correct the requirements too.
+    cause: On PyPI that name is a placeholder or another project, and the real package has another name or is not there.
+    fix: >-
+      Install the package that the message names, such as `torch` in place of `pytorch`, or `scikit-learn` in place of `sklearn`. If it names
+      none, install the project from its repository. Correct the requirements too.
     example: 'Exception: You tried to install "pytorch". The package named for PyTorch is "torch"'
-    source: mk-minchul/AdaFace issue 151
+    source: mk-minchul/AdaFace issue 151; phycholosogy/RAG-privacy issue 1
     signs:
       - You tried to install .\w+\W+ The package named
       - PyPI package is deprecated, use
       - is only a placeholder project
+      - {line: '(name .execfile. is not defined|Missing parentheses in call to .print)', above: 'pip-install-\S+/setup\.py'}
 
   - code: launcher-other-python
     cause: The launcher came from another installation on PATH, so its workers ran a Python without the environment's packages.
@@ -237,25 +241,26 @@ causes:
     cause: A file or folder of yours has the name of a package, and Python imported it in the package's place.
     fix: Rename the file or folder that the message names, or start Python from another folder. Take it off PYTHONPATH too.
     example: "ImportError: cannot import name 'load_dataset' from 'datasets' (/home/me/paper/datasets/__init__.py)"
-    source: Python's import system, reproduced in the tests
+    source: Python's import system, reproduced in the tests; vllm-project/vllm issue 1367
     explains: [known-bad-pair, transformers-api]
     signs:
       - line: 'cannot import name \S+ from (partially initialized module )?.(datasets|transformers|tokenizers|evaluate|accelerate|vllm|peft|trl|wandb|deepspeed|ray|torch).[ ]\('
         here: '\((unknown location|(?!\S*-packages/|\S*/src/transformers/)/\S+/(datasets/__init__|\w+(?<!__init__))\.py)\)'
       - 'No module named \S+ .(datasets|transformers|vllm|torch|peft|trl|wandb|ray|deepspeed). is not a package'
       - consider renaming \S+ (since|if) it has the same name
+      - {line: 'from partially initialized module .vllm', here: '\((?!\S*-packages/)/\S+/vllm/__init__\.py\)', rank: symptom}
 
   - code: python-too-old
     cause: The code or the package needs a newer Python than the environment's.
     fix: >-
-      Make the environment again with a newer Python, such as `conda create -n NAME python=3.11`. To stay on this one, install an older
-      release of the package in the traceback's last frame.
+      Make the environment again with a newer Python, such as `conda create -n NAME python=3.11`. To stay on this one, install another
+      release of the package in the traceback's last frame: an older one, or a newer one that mends this.
     managed: Raise the stack's `python`.
     example: "TypeError: unsupported operand type(s) for |: 'type' and 'NoneType'"
     source: Python's own errors
     explains: [missing-module, known-bad-pair]
     signs:
-      - {line: '.(type|ABCMeta). object is not subscriptable', unless: &ansible_module 'ansiballz|ansible/module_utils|ansible_\w+_payload'}
+      - {line: '.(type|ABCMeta). object is not subscriptable', here: '\W(type|abcmeta). object', unless: &ansible_module 'ansiballz|ansible/module_utils|ansible_\w+_payload'}
       - 'unsupported operand type\(s\) for \|: .(type|_\w+|types\.\w+|\w*Meta|NoneType|dict).[ ]and'
       - cannot import name \S+ from .(typing|enum|functools|datetime|itertools|types|contextlib|importlib\.\w+).[ ]\(
       - No module named .(tomllib|zoneinfo|graphlib)\W

@@ -12,10 +12,10 @@ causes:
     cause: The model's folder lacks a file that the loader needs. It may be a parent folder, an adapter, a sharded checkpoint or a partial download.
     fix: >-
       Give the folder that holds config.json, the weights and the tokenizer, and download what is missing. Merge a LoRA adapter or a
-      trainer's checkpoint into a whole model first.
+      trainer's checkpoint into a whole model first. For a missing processor, take the model's `-hf` version, with a recent transformers.
     rank: symptom
     example: "OSError: ./ckpt does not appear to have a file named config.json."
-    source: utils/hub.py, modeling_utils.py and models/auto/configuration_auto.py in transformers 4.51.3
+    source: utils/hub.py, modeling_utils.py and models/auto/configuration_auto.py in transformers 4.51.3; hiyouga/LlamaFactory issue 7802
     signs:
       - does not appear to have a file named
       - no file named (pytorch_model|model\.safetensors|diffusion_pytorch)
@@ -25,6 +25,7 @@ causes:
       - {line: 'TypeError: not a string', above: sentencepiece}
       - {line: 'os\.PathLike object, not NoneType', frame: 'tokenization_\w+\.py'}
       - Cannot find any model weights with
+      - Processor was not found, please check
 
   - code: checkpoint-shape
     cause: The saved weights have another shape than the model that loads them.
@@ -115,11 +116,12 @@ causes:
       the setting. Hydra adds a new key with `+KEY=VALUE`.
     rank: symptom
     example: "ValueError: Some specified arguments are not used by the HfArgumentParser: ['--max_seq_length', '512']"
-    source: hf_argparser.py in transformers 4.51.3; config_loader_impl.py in hydra-core 1.3.2
+    source: hf_argparser.py in transformers 4.51.3; config_loader_impl.py in hydra-core 1.3.2; modelscope/ms-swift issue 5979
     signs:
       - Some (specified arguments|keys) are not used by the HfArgumentParser
       - 'error: unrecognized arguments: '
       - (Key \S+ is not in struct|Could not override \S+|ConfigKeyError. Key \S+ not in)
+      - 'ValueError: remaining_argv: '
 
   - code: no-gradient
     cause: Gradient checkpointing meets frozen or unused parameters, so the backward pass misses some or finds none.

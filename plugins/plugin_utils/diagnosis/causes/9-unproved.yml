@@ -43,6 +43,51 @@ causes:
     signs:
       - 'FileNotFoundError: '
 
+  - code: command-missing
+    cause: The shell did not find that command. Its environment is not active, or pip put it in a folder that is not on PATH.
+    fix: Activate the environment and install the package there. After `pip install --user`, add ~/.local/bin to PATH. On a cluster, load its module.
+    rank: guess
+    example: "bash: torchrun: command not found"
+    source: EleutherAI/lm-evaluation-harness issue 1496
+    signs:
+      - ': command not found\n?\Z'
+
+  - code: variable-unset
+    cause: The code reads an environment variable that is not set.
+    fix: Export the variable that the message names. The project's README or launch script has its value.
+    rank: guess
+    example: |-
+      File "/env/lib/python3.10/os.py", line 680, in __getitem__
+      KeyError: 'DATA_ROOT'
+    source: Blealtan/RWKV-LM-LoRA issue 21
+    signs:
+      - {line: 'KeyError: ', frame: '(/os\.py|<frozen os>)., line'}
+
+  - code: data-field-missing
+    cause: The code reads a field that your data does not have.
+    fix: >-
+      Bring the data into the project's format, or set the option that names its columns. If the data has the field, the Trainer dropped it: set
+      `remove_unused_columns=False`.
+    rank: guess
+    example: |-
+      File "/env/lib/python3.10/site-packages/torch/utils/data/_utils/fetch.py", line 52, in fetch
+      KeyError: 'prompt'
+    source: FreedomIntelligence/HuatuoGPT issue 37
+    signs:
+      - {line: 'KeyError: ', above: 'torch/utils/data/|accelerate/data_loader\.py|datasets/(arrow_dataset|formatting/)'}
+
+  - code: call-mismatch
+    cause: A package calls a function with other arguments than it takes. Mostly one package patches or extends another, which has changed since.
+    fix: Upgrade the package in the traceback's last frame, or move the one above it, often transformers or trl, back to a release of its time.
+    managed: Set `as_of` to a day on which the project worked.
+    rank: guess
+    example: |-
+      File "/env/lib/python3.10/site-packages/patcher/loop.py", line 52, in train
+      TypeError: get_batch() takes 3 positional arguments but 4 were given
+    source: unslothai/unsloth issue 2148
+    signs:
+      - {line: 'TypeError: ', here: 'positional argument|unexpected keyword|multiple values for', frame: '-packages/'}
+
   - code: model-code-outdated
     cause: The model's own code failed inside. Mostly it was written for another transformers, whose masks and caches have other shapes.
     fix: >-
@@ -72,3 +117,12 @@ causes:
     source: vllm-project/vllm issue 4912; deepspeedai/DeepSpeed issue 5641
     signs:
       - {line: 'Error: ', here: '(type|attribute|value|key|name|runtime|import|pydantic\w*)error: ', above: '-packages/\S+/__init__\.py., line \d+, in <module>'}
+
+  - code: engine-start-failed
+    cause: vLLM's engine died as it started, and its own error is not in this log. Often the card had too little free memory.
+    fix: Keep all the output, and look for the first error. Try a lower `--gpu-memory-utilization`, such as 0.8, and a lower `--max-model-len`.
+    rank: guess
+    example: "RuntimeError: Engine core initialization failed. See root cause above."
+    source: vllm-project/vllm issue 17939
+    signs:
+      - Engine (core initialization failed|process failed to start)

@@ -54,7 +54,9 @@ def test_a_launchers_prefix_changes_nothing(prefix):
     assert misses(cases(CHECKOUT / "tests/data/logs/shared.jsonl"), lambda log: re.sub("(?m)^", prefix, log)) == []
 
 
-@pytest.mark.parametrize("path", [each for each in SETS if each.stem in ("fixes", "field")], ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", [each for each in SETS if each.stem.startswith(("fixes", "field"))], ids=lambda path: path.stem
+)
 def test_the_fix_names_what_works(path):
     for case in (each for each in cases(path) if "fix" in each):
         fix = "\n".join(each["fix"] for each in diagnose_text(case["log"], may_guess=True)["findings"])
