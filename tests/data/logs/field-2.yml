@@ -4,7 +4,7 @@
   source: zai-org/GLM-4 issue 438
   cause: the script's joining of turns does not fit the tokenizer
   worked: combine set to false
-  log: |
+  log: |2
     Traceback (most recent call last):
       File "/data/u1/paper/finetune.py", line 41, in process_batch
     ValueError: 151337 is not in list
@@ -13,7 +13,7 @@
   source: modelscope/ms-swift issue 5979
   cause: the installed ms-swift lacks the option
   worked: a newer ms-swift
-  log: |
+  log: |2
     Traceback (most recent call last):
       File "/data/u1/envs/rl/lib/python3.10/site-packages/swift/cli/rlhf.py", line 41, in <module>
       File "/data/u1/envs/rl/lib/python3.10/site-packages/swift/llm/base.py", line 41, in _parse_args
@@ -23,7 +23,7 @@
   source: unslothai/unsloth issue 2148
   cause: transformers is too new for unsloth
   worked: transformers 4.49.0, or a newer unsloth
-  log: |
+  log: |2
     Traceback (most recent call last):
       File "/data/u1/paper/train.py", line 41, in <module>
       File "/data/u1/envs/rl/lib/python3.10/site-packages/transformers/trainer.py", line 41, in train
@@ -34,7 +34,7 @@
   source: unslothai/unsloth issue 3059
   cause: unsloth does not fit the trl that it patches
   worked: a newer unsloth
-  log: |
+  log: |2
     Traceback (most recent call last):
       File "/data/u1/paper/train.py", line 41, in <module>
       File "/data/u1/envs/rl/lib/python3.10/site-packages/unsloth/__init__.py", line 41, in <module>
@@ -45,7 +45,7 @@
   source: Tanveer81/ReVisionLLM issue 4
   cause: there is no CUDA toolkit
   worked: a toolkit from conda
-  log: |
+  log: |2
       Preparing metadata (setup.py) ... error
           OSError: CUDA_HOME environment variable is not set. Please set it to your CUDA install root.
     error: metadata-generation-failed
@@ -54,7 +54,7 @@
   source: vllm-project/vllm issue 17939
   cause: the engine was told to take all of the card
   worked: no --gpu-memory-utilization=1
-  log: |
+  log: |2
     Traceback (most recent call last):
       File "/data/u1/envs/rl/lib/python3.10/site-packages/vllm/v1/engine/core_client.py", line 41, in _wait_for_engine_startup
     RuntimeError: Engine core initialization failed. See root cause above.
@@ -64,7 +64,7 @@
   source: kvcache-ai/ktransformers issue 1960
   cause: sgl_kernel was built for CUDA 12, and torch for 13
   worked: a set of packages for one CUDA
-  log: |
+  log: |2
     Traceback (most recent call last):
       File "/data/u1/envs/rl/lib/python3.10/site-packages/sglang/launch_server.py", line 41, in <module>
       File "/data/u1/envs/rl/lib/python3.10/site-packages/sgl_kernel/__init__.py", line 41, in <module>
@@ -74,7 +74,7 @@
   source: hiyouga/LlamaFactory PR 7432
   cause: transformers is too new for SGLang
   worked: transformers 4.48.3
-  log: |
+  log: |2
     Traceback (most recent call last):
       File "/data/u1/envs/rl/lib/python3.10/site-packages/sglang/srt/configs/qwen2_5_vl_config.py", line 41, in <module>
       File "/data/u1/envs/rl/lib/python3.10/site-packages/transformers/models/auto/auto_factory.py", line 41, in register
@@ -84,7 +84,7 @@
   source: phycholosogy/RAG-privacy issue 1
   cause: PyPI's llama is another project, for Python 2
   worked: installing it from its repository
-  log: |
+  log: |2
       Preparing metadata (setup.py) ... error
     Traceback (most recent call last):
       File "/tmp/pip-install-a1/llama_0f/setup.py", line 41, in <module>
@@ -94,20 +94,20 @@
   source: EleutherAI/lm-evaluation-harness issue 1658
   cause: an option runs a test file that is gone
   worked: no --check_integrity
-  log: |
+  log: |2
     ERROR: file or directory not found: /data/u1/lm-evaluation-harness/tests/test_version_stable.py
 - code: command-missing
   fix: PATH
   source: EleutherAI/lm-evaluation-harness issue 1496
   cause: the command's folder is not on PATH
   worked: correcting PATH
-  log: |
+  log: |2
     bash: lm_eval: command not found
 - code: unknown
   source: NVIDIA/Megatron-LM issue 791
   cause: the example lacks an option
   worked: --attention-softmax-in-fp32
-  log: |
+  log: |2
     Traceback (most recent call last):
       File "/data/u1/paper/pretrain_bert.py", line 41, in <module>
       File "/data/u1/paper/megatron/model/transformer.py", line 41, in __init__
@@ -117,7 +117,7 @@
   source: microsoft/MInference issue 13
   cause: the package uses annotations that this Python lacks
   worked: a newer release of the package
-  log: |
+  log: |2
     Traceback (most recent call last):
       File "/data/u1/paper/run_vllm.py", line 41, in <module>
       File "/data/u1/envs/rl/lib/python3.8/site-packages/minference/__init__.py", line 41, in <module>
@@ -127,7 +127,7 @@
   source: QwenLM/Qwen3 issue 434
   cause: transformers is older than the model
   worked: transformers 4.37
-  log: |
+  log: |2
     Traceback (most recent call last):
       File "/data/u1/paper/finetune.py", line 41, in train
       File "/data/u1/envs/rl/lib/python3.10/site-packages/transformers/models/auto/configuration_auto.py", line 41, in __getitem__
@@ -137,7 +137,7 @@
   source: Blealtan/RWKV-LM-LoRA issue 21
   cause: an environment variable is not set
   worked: exporting it
-  log: |
+  log: |2
     Traceback (most recent call last):
       File "/data/u1/paper/src/model_run.py", line 41, in <module>
       File "/data/u1/envs/rl/lib/python3.10/os.py", line 41, in __getitem__
@@ -147,7 +147,7 @@
   source: FreedomIntelligence/HuatuoGPT issue 37
   cause: the data lacks a field that the code reads
   worked: the data in the code's format
-  log: |
+  log: |2
     Traceback (most recent call last):
       File "/data/u1/envs/rl/lib/python3.10/site-packages/accelerate/data_loader.py", line 41, in __iter__
       File "/data/u1/paper/scripts/finetune.py", line 41, in __getitem__
@@ -157,7 +157,7 @@
   source: vllm-project/vllm issue 1367
   cause: Python was started in vLLM's checkout, which hides the built package
   worked: starting in another folder
-  log: |
+  log: |2
     Traceback (most recent call last):
       File "/data/u1/vllm-main/vllm/__init__.py", line 41, in <module>
       File "/data/u1/vllm-main/vllm/utils.py", line 41, in <module>
@@ -167,7 +167,7 @@
   source: vllm-project/vllm issue 475
   cause: the script is named vllm.py
   worked: renaming it
-  log: |
+  log: |2
     Traceback (most recent call last):
       File "/data/u1/paper/vllm.py", line 41, in <module>
       File "/data/u1/paper/vllm.py", line 41, in <module>
@@ -176,7 +176,7 @@
   source: shibing624/lmft issue 8
   cause: the model's files and the project's code are of different dates
   worked: the newest of both
-  log: |
+  log: |2
     Traceback (most recent call last):
       File "/data/u1/paper/training_chatglm_demo.py", line 41, in main
     RuntimeError: The size of tensor a (72) must match the size of tensor b (44) at non-singleton dimension 0
@@ -185,7 +185,7 @@
   source: zai-org/ChatGLM3 PR 846
   cause: the inputs of checkpointed layers have no gradient
   worked: enable_input_require_grads
-  log: |
+  log: |2
     Traceback (most recent call last):
       File "/data/u1/paper/finetune_hf.py", line 41, in main
       File "/data/u1/envs/rl/lib/python3.10/site-packages/torch/autograd/__init__.py", line 41, in backward
@@ -194,7 +194,7 @@
   source: VITA-MLLM/VITA issue 45
   cause: the data has too few audio placeholders
   worked: adding them
-  log: |
+  log: |2
     Traceback (most recent call last):
       File "/data/u1/paper/vita/model/vita_arch.py", line 41, in prepare_inputs_labels_for_multimodal
         assert sum(placeholders) == audio_features.shape[0]
@@ -204,7 +204,7 @@
   source: HKUDS/GraphGPT issue 11
   cause: FastChat is not installed
   worked: pip install fschat
-  log: |
+  log: |2
     Traceback (most recent call last):
       File "/data/u1/paper/train_mem.py", line 41, in <module>
       File "/data/u1/paper/model/model_adapter.py", line 41, in <module>
@@ -213,7 +213,7 @@
   source: axolotl-ai-cloud/axolotl issue 50
   cause: a file is missing from that commit of the project
   worked: a newer commit
-  log: |
+  log: |2
     Traceback (most recent call last):
       File "/data/u1/paper/scripts/finetune.py", line 41, in <module>
     ModuleNotFoundError: No module named 'axolotl.utils.validation'
@@ -222,7 +222,7 @@
   source: rmihaylov/mpttune PR 8
   cause: the model is spread over two cards
   worked: moving the tensor to the weights
-  log: |
+  log: |2
     Traceback (most recent call last):
       File "/data/u1/envs/rl/lib/python3.10/site-packages/mpttune/model/mpt/model.py", line 41, in forward
     RuntimeError: Expected all tensors to be on the same device, but found at least two devices, cuda:1 and cuda:0!
@@ -230,7 +230,7 @@
   source: X2FD/LVIS-INSTRUCT4V issue 8
   cause: LLaVA loads no image processor unless the folder's name has llava in it
   worked: renaming the folder
-  log: |
+  log: |2
     Traceback (most recent call last):
       File "/data/u1/paper/inference_llava.py", line 41, in main
         pixels = image_processor.preprocess(image)
@@ -239,7 +239,7 @@
   source: pkunlp-icler/FastV issue 55
   cause: the environment is not the project's own
   worked: making it again as the project says
-  log: |
+  log: |2
     Traceback (most recent call last):
       File "/data/u1/paper/plot_attention.py", line 41, in <module>
       File "/data/u1/envs/rl/lib/python3.10/site-packages/torch/nn/modules/module.py", line 41, in __getattr__
@@ -249,7 +249,7 @@
   source: akjindal53244/Arithmo issue 3
   cause: transformers is older than the model
   worked: a newer transformers
-  log: |
+  log: |2
     Traceback (most recent call last):
       File "/data/u1/paper/few_shot.py", line 41, in <module>
       File "/data/u1/envs/rl/lib/python3.10/site-packages/transformers/models/auto/configuration_auto.py", line 41, in __getitem__
@@ -258,7 +258,7 @@
   source: hiyouga/ChatGLM-Efficient-Tuning issue 147
   cause: a bug of the project
   worked: a newer commit
-  log: |
+  log: |2
     Traceback (most recent call last):
       File "/data/u1/paper/src/train_sft.py", line 41, in main
       File "/data/u1/paper/src/utils/common.py", line 41, in init_adapter
@@ -268,14 +268,14 @@
   source: xming521/WeClone issue 184
   cause: DeepSpeed is too new for the trainer
   worked: deepspeed<=0.16.9
-  log: |
+  log: |2
     [rank2]: ImportError: deepspeed>=0.10.0,<=0.16.9 is required for a normal functioning of this module, but found deepspeed==0.17.2.
 - code: model-files-missing
   fix: -hf
   source: hiyouga/LlamaFactory issue 7802
   cause: the model is not in transformers' format, and transformers is too old for it
   worked: the model's -hf version, and a newer transformers
-  log: |
+  log: |2
     Traceback (most recent call last):
       File "/data/u1/paper/src/llamafactory/data/mm_plugin.py", line 41, in _validate_input
     ValueError: Processor was not found, please check and update your processor config.
