@@ -32,19 +32,15 @@ class Consent(TypedDict):
     allow_unverified: bool
 
 
-class _Inspection(TypedDict):
+class DriftRequest(TypedDict):
     stacks: list[str]
     facts: Facts
     deep: bool
     """Whether every file is hashed."""
 
 
-class StackInfoRequest(_Inspection):
+class StackInfoRequest(DriftRequest):
     known_locks: list[str]
-
-
-class DriftRequest(_Inspection):
-    mounts: list[str]
 
 
 class StackToSurvey(TypedDict):

@@ -146,7 +146,6 @@ class DriftLook(Answer):
     steps: dict[str, str]
     """The process that is changing each stack now."""
     builds: list[str]
-    used_bytes: dict[str, int]
 
 
 class StackSurvey(TypedDict):

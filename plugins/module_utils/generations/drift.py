@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,7 +26,6 @@ def look(context: Context, request: DriftRequest) -> DriftLook:
         "applies": before + running_applies.applies(root),
         "steps": {name: process for name in stacks if (process := running_applies.step_at_work(root, name))},
         "builds": [job["name"] for job in builds.unfinished(root) if job["state"] == "building"],
-        "used_bytes": _used_bytes(request["mounts"]),
     }
 
 
@@ -51,13 +48,3 @@ def _downloads(context: Context, deep: bool) -> list[dict[str, str]]:
     return [
         {"subject": each.subject, "path": str(each.path).removeprefix(root), "problem": each.problem} for each in faults
     ]
-
-
-def _used_bytes(mounts: list[str]) -> dict[str, int]:
-    """Blocks that are kept for root are neither used nor free, so this does not follow from the probe's figures."""
-    used = {}
-    for mount in mounts:
-        with contextlib.suppress(OSError):
-            status = os.statvfs(mount)
-            used[mount] = (status.f_blocks - status.f_bfree) * status.f_frsize
-    return used

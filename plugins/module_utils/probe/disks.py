@@ -90,6 +90,7 @@ def _disk(output: Output, section: str, mount: _Mount | None) -> Disk:
         "fstype": mount.fstype if mount else None,
         "free_bytes": None,
         "total_bytes": None,
+        "used_bytes": None,
         "free_inodes": None,
         "quota_free_bytes": quota_bytes,
         "quota_free_inodes": quota_inodes,
@@ -97,16 +98,17 @@ def _disk(output: Output, section: str, mount: _Mount | None) -> Disk:
         "folder": None,
     }
     text = output.text(section)
-    if statfs := re.search(r"^statfs (\d+) (\d+) (-?\d+) (-?\d+) (-?\d+)$", text, re.MULTILINE):
-        size, blocks, free, inodes, free_inodes = map(int, statfs.groups())
+    if statfs := re.search(r"^statfs (\d+) (\d+) (-?\d+) (-?\d+) (-?\d+) (\d+)$", text, re.MULTILINE):
+        size, blocks, free, inodes, free_inodes, unused = map(int, statfs.groups())
         # A file system that does not count blocks or inodes (btrfs, many FUSE mounts) reports a total of zero.
         if blocks:
             disk["total_bytes"], disk["free_bytes"] = size * blocks, size * max(0, free)
+            disk["used_bytes"] = size * max(0, blocks - unused)
         if inodes > 0 and free_inodes >= 0:
             disk["free_inodes"] = free_inodes
-    elif df := re.search(r"^df .*?\s(\d+)\s+\d+\s+(\d+)\s+\d+%\s+(/.*)$", text, re.MULTILINE):
-        disk["total_bytes"], disk["free_bytes"] = int(df[1]) * 1024, int(df[2]) * 1024
-        disk["mount"] = disk["mount"] or df[3]
+    elif df := re.search(r"^df .*?\s(\d+)\s+(\d+)\s+(\d+)\s+\d+%\s+(/.*)$", text, re.MULTILINE):
+        disk["total_bytes"], disk["used_bytes"], disk["free_bytes"] = (int(each) * 1024 for each in df.groups()[:3])
+        disk["mount"] = disk["mount"] or df[4]
     return disk
 
 

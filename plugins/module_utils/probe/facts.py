@@ -42,6 +42,8 @@ class Disk(TypedDict):
     fstype: str | None
     free_bytes: int | None
     total_bytes: int | None
+    used_bytes: int | None
+    """Blocks that are kept for root are neither used nor free."""
     free_inodes: int | None
     quota_free_bytes: int | None
     quota_free_inodes: int | None

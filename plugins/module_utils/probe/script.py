@@ -186,7 +186,7 @@ mine() {
 measure() {
     cd -P "$1" && echo "searchable yes"
     printf 'real %s\n' "$(cd -P "$1" && pwd -P || printf %s "$1")"
-    stat -f -c 'statfs %S %b %a %c %d' "$1" || df -Pk "$1" | sed 's/^/df /'
+    stat -f -c 'statfs %S %b %a %c %d %f' "$1" || df -Pk "$1" | sed 's/^/df /'
     if command -v lfs >/dev/null; then lfs quota -q -u "$uid" "$1" | sed 's/^/lfs /'; fi
 }
 

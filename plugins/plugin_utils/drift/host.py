@@ -30,7 +30,7 @@ from ..stack.load import LoadedStack
 from . import contents, machine
 from .findings import DriftFinding, finding
 
-_BARE: in_memory.Seen = {"stacks": {}, "baseline": None, "applies": [], "steps": {}, "builds": [], "used_bytes": {}}
+_BARE: in_memory.Seen = {"stacks": {}, "baseline": None, "applies": [], "steps": {}, "builds": []}
 _APPLY = "`gpurig apply`"
 
 
@@ -51,9 +51,8 @@ class Examination:
         session, facts, names = self.session, self.session.probed, self.project.validate()
         seen: in_memory.Seen = {**_BARE, "stacks": dict.fromkeys(names)}
         if session.has_runtime:
-            mounts = list(host_hardware.watched_disks(facts))
             seen = in_memory.look_for_drift(
-                session, {"stacks": names, "mounts": mounts, "facts": facts, "deep": self.deep}, self.about_root
+                session, {"stacks": names, "facts": facts, "deep": self.deep}, self.about_root
             )
             self.root_contents = seen.get("contents")
         busy, applied = markers.at_work(session, self.project.inventory_dir, seen)
@@ -63,7 +62,7 @@ class Examination:
             self.project, lambda each: self._stack(each, seen["stacks"][each.stack.name], applied.get(each.stack.name))
         )
         found = machine.examine(self._machine, seen["baseline"], self._misfits)
-        found += machine.examine_disks(facts, seen["used_bytes"], session.disk_reserve)
+        found += machine.examine_disks(facts, session.disk_reserve)
         notes = [f"{path} does not answer, so its disk was not examined" for path in facts["hung_paths"]]
         if not names:
             notes.append("it has no stacks; list some in `gpurig_stacks`")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from ...module_utils.base.files import human_size
 from ...module_utils.contract.records import Baseline
@@ -33,14 +33,14 @@ def examine(facts: Facts, before: Baseline | None, misfits: Sequence[str]) -> li
     return found
 
 
-def examine_disks(facts: Facts, used_bytes: Mapping[str, int], reserve: int) -> list[DriftFinding]:
+def examine_disks(facts: Facts, reserve: int) -> list[DriftFinding]:
     """The percentage is that of `df`."""
     found = []
     for mount, disk in watched_disks(facts).items():
         is_roots = facts["root"] is not None and disk is facts["root"]["disk"]
         fix = "`gpurig clean` shows what gpurig can free" if is_roots else "free some space there"
         free, quota = disk["free_bytes"] or 0, disk["quota_free_bytes"]
-        used = used_bytes.get(mount, (disk["total_bytes"] or 0) - free)
+        used = disk["used_bytes"] or 0
         percent = math.ceil(100 * used / max(1, used + free))
         expected = f"at most {_FULL_PERCENT}% full"
         if 0 in (disk["free_inodes"], disk["quota_free_inodes"]):

@@ -209,7 +209,7 @@ def test_musl_has_no_glibc():
 
 def place(folder, free_gib, *more):
     lines = [f"root {folder}/gpurig", "writable yes", "searchable yes", f"real {folder}"]
-    return "\n".join([*lines, f"statfs {GIB} 9000 {free_gib} 100 50", *more]), 0
+    return "\n".join([*lines, f"statfs {GIB} 9000 {free_gib} 100 50 {free_gib}", *more]), 0
 
 
 def two_disks(mount="/big", fstype="ext4", options="rw", *, home=(), big=(), free=900, **sections):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -124,6 +125,7 @@ def test_a_given_root_stays_text_and_is_not_created(probe, tmp_path):
     root = probe(f"~/{name}/rig/")["root"]
     assert (root["path"], root["exists"], root["writable"]) == (f"{tmp_path}/home/{name}/rig", False, True)
     assert root["disk"]["total_bytes"] == os.statvfs(tmp_path).f_blocks * os.statvfs(tmp_path).f_frsize
+    assert root["disk"]["used_bytes"] == pytest.approx(shutil.disk_usage(tmp_path).used, abs=4 << 30)
     assert list((tmp_path / "home").iterdir()) == []
     (Path(root["path"]) / "tools/uv 0.1").mkdir(parents=True)
     root = probe(root["path"])["root"]

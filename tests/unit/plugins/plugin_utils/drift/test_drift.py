@@ -109,9 +109,9 @@ def test_an_apply_does_not_accept_a_driver_that_is_down():
 )
 def test_a_disk_is_as_full_as_df_says(keys, used, expected):
     disk = dict.fromkeys(("quota_free_bytes", "quota_free_inodes", "free_inodes", "folder"))
-    disk |= {"mount": "/data", "total_bytes": 100 * GIB, "free_bytes": 50 * GIB, **keys}
+    disk |= {"mount": "/data", "total_bytes": 100 * GIB, "free_bytes": 50 * GIB, "used_bytes": used, **keys}
     not_ours = {**disk, "mount": "/mnt/image", "free_bytes": 0}
-    found = machine.examine_disks({"disks": [not_ours], "root": {"disk": disk}}, {"/data": used}, 2 * GIB)
+    found = machine.examine_disks({"disks": [not_ours], "root": {"disk": disk}}, 2 * GIB)
     assert [(each["actual"], each["breaks"]) for each in found] == ([expected] if expected else [])
 
 
