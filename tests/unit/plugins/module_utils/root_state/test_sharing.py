@@ -50,7 +50,7 @@ def test_one_root_under_two_paths_is_refused(join, tmp_path):
 @pytest.fixture
 def jit_folder(tmp_path, monkeypatch):
     """Of a root on the given file system. The first fallback lies on NFS, and the second is local."""
-    config, read = {"root": f"{tmp_path}/root", "jit": "on-root", "key": "key"}, sitehook._text
+    config, read = {"root": f"{tmp_path}/root", "jit": f"{tmp_path}/root/cache/jit", "key": "key"}, sitehook._text
     monkeypatch.setattr(sitehook, "LOCAL_FOLDERS", (f"{tmp_path}/nfs", f"{tmp_path}/local"))
     monkeypatch.delenv("GPURIG_JIT_DIR", raising=False)
 
@@ -70,7 +70,7 @@ def test_kernels_leave_a_network_root(jit_folder, kind):
 
 @pytest.mark.parametrize("kind", ["ext4", "xfs", "overlay", "fuse.fuse-overlayfs"])
 def test_kernels_stay_on_a_local_root(jit_folder, kind):
-    assert jit_folder(kind) == "on-root"
+    assert jit_folder(kind) == "root"
 
 
 def test_a_chosen_folder_comes_first_unless_it_cannot_be_ours(jit_folder, tmp_path, monkeypatch):
@@ -83,7 +83,7 @@ def test_a_chosen_folder_comes_first_unless_it_cannot_be_ours(jit_folder, tmp_pa
     assert jit_folder("nfs") == "local"
     # Every folder that this process makes now looks like another user's.
     monkeypatch.setattr(os, "getuid", lambda: 4242)
-    assert jit_folder("nfs") == "on-root"
+    assert jit_folder("nfs") == "root"
 
 
 def test_an_apply_chooses_the_roomiest_local_disk_once():
