@@ -139,6 +139,7 @@ def test_six_hosts_wait_for_their_downloads(lab, tmp_path):
     assert [finished.recap(name)["changed"] for name in WAITING] == [1] * 6
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("through", ["playbook", "role"])
 def test_six_hosts_follow_their_runs(lab, tmp_path, through):
     for root in (tmp_path / "roots").iterdir():

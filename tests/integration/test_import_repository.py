@@ -49,7 +49,9 @@ def test_a_repository_that_is_gone_gives_way_to_a_release(tmp_path):
     assert any("gone/einops" in each for each in done.entry["changes"])
 
 
-@pytest.mark.parametrize(("module", "code"), [("toml", 0), ("their_lost_module", 1)])
+@pytest.mark.parametrize(
+    ("module", "code"), [("toml", 0), pytest.param("their_lost_module", 1, marks=pytest.mark.full)]
+)
 def test_apply_mends_a_known_failure_and_ends_with_any_other(tmp_path, module, code):
     files = {"requirements.txt": "six\n", "paper/__init__.py": f"import six\n__import__({module!r})\n"}
     done, stack = imported(tmp_path, files, "--apply", "--root", tmp_path / "root", code=code)

@@ -26,6 +26,7 @@ def before(text, *parts):
     return places == sorted(places)
 
 
+@pytest.mark.full
 def test_cost_progress_and_then_no_network_for_what_is_cached(lab, server, index):
     index.publish("bulky", "1", {"bulky/weights.bin": os.urandom(8 * MIB)})
     stacks(lab, costly={"packages": ["bulky"], **index.keys()})
@@ -162,6 +163,7 @@ def test_a_release_asset_comes_through_the_controller(lab, server, index, tmp_pa
     in_stack(server, "asset", "python -c 'import asset'")
 
 
+@pytest.mark.full
 def test_a_stack_does_not_wait_for_a_build_that_a_failed_wheel_brings(cluster, tmp_path):
     setup = "from setuptools import Extension, setup\n"
     setup += "setup(name='late', version='1', ext_modules=[Extension('late', ['demo.c'])])"
