@@ -37,13 +37,16 @@ class Scheduler(TypedDict):
     gpus: list[str] | None
 
 
-class Disk(TypedDict):
+class _OnSomeDisks(TypedDict, total=False):
+    used_bytes: int | None
+    """Blocks that are kept for root are neither used nor free. Facts that 0.2.0 has stored lack it."""
+
+
+class Disk(_OnSomeDisks):
     mount: str | None
     fstype: str | None
     free_bytes: int | None
     total_bytes: int | None
-    used_bytes: int | None
-    """Blocks that are kept for root are neither used nor free."""
     free_inodes: int | None
     quota_free_bytes: int | None
     quota_free_inodes: int | None

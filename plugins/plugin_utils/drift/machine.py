@@ -40,7 +40,7 @@ def examine_disks(facts: Facts, reserve: int) -> list[DriftFinding]:
         is_roots = facts["root"] is not None and disk is facts["root"]["disk"]
         fix = "`gpurig clean` shows what gpurig can free" if is_roots else "free some space there"
         free, quota = disk["free_bytes"] or 0, disk["quota_free_bytes"]
-        used = disk["used_bytes"] or 0
+        used = disk.get("used_bytes") or 0
         percent = math.ceil(100 * used / max(1, used + free))
         expected = f"at most {_FULL_PERCENT}% full"
         if 0 in (disk["free_inodes"], disk["quota_free_inodes"]):
