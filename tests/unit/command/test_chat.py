@@ -48,6 +48,7 @@ def server(monkeypatch):
     ],
     ids=["Discord", "WeCom", "Telegram", "DingTalk"],
 )
+@pytest.mark.slow
 def test_a_message_fits_the_service_and_says_where_the_rest_is(server, url, size, limit):
     assert chat.deliver(server.aimed(url), "gpurig on laptop: 900 new", LONG) is None
     assert len(server.requests) == 1 and limit / 5 < size(server.raw) <= limit

@@ -62,10 +62,12 @@ def plan(folder, code, **variables):
     return call(command, folder, environment(folder, **variables), code)
 
 
+@pytest.mark.slow
 def test_the_users_settings_hide_no_result(tmp_path):
     hiding = {"MAX_EVENT_RES": "10", "ANSIBLE_NO_LOG": "1", "RUNNER_OMIT_EVENTS": "true"}
     assert plan(tmp_path, 0, **hiding, RUNNER_ONLY_FAILED_EVENTS="true").entry["verdict"] == "ok"
 
 
+@pytest.mark.slow
 def test_tags_that_leave_out_all_the_work_are_no_success(tmp_path):
     assert "there is no result for localhost" in plan(tmp_path, 1, ANSIBLE_RUN_TAGS="other").stderr

@@ -60,6 +60,7 @@ def shown(status):
     return "\n".join(line.plain for line in _lines("box", {"status": "ok", "error": None, **status}))
 
 
+@pytest.mark.slow
 def test_it_shows_cards_stacks_runs_and_builds_and_writes_nothing(cards, rig, tmp_path):
     root, ready = rig.context.root.path, tmp_path / "ready"
     checks = {status: {"name": status, "status": status, "detail": ""} for status in ("passed", "not_run")}
@@ -123,6 +124,7 @@ def test_a_broken_driver_is_not_called_a_host_without_gpus(cards, tmp_path):
     assert "version mismatch" in text and "no GPU" not in text
 
 
+@pytest.mark.slow
 def test_watch_follows_the_cards_until_ctrl_c(cards, tmp_path):
     argv = [BIN / "gpurig", "status", "--root", tmp_path / "none", "--watch", "--interval", "0.1", "--json"]
     argv += ["--html", page := tmp_path / "now.html"]

@@ -2,6 +2,8 @@
 
 import ast
 
+import pytest
+
 from tests.support.lab import CHECKOUT
 
 GLUE = CHECKOUT / "plugins/plugin_utils/ansible_glue"
@@ -30,6 +32,7 @@ def private_names(source):
     return set(filter(is_private, used - own))
 
 
+@pytest.mark.slow
 def test_only_the_glue_uses_private_names():
     paths = [*CHECKOUT.glob("plugins/**/*.py"), *CHECKOUT.glob("src/**/*.py")]
     found = {path: names for path in paths if (names := private_names(path.read_text()))}

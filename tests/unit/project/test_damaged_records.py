@@ -111,6 +111,7 @@ def hosts(root):
         ("hosts/applying/x.json", hosts, "node1"),
     ],
 )
+@pytest.mark.slow
 def test_a_listing_on_a_host_shows_the_rest(root, name, listing, kept):
     path = root.path / name
     for data in spoilt(json.loads(path.read_bytes()), 1 if name.endswith("lock.json") else 2):

@@ -121,6 +121,7 @@ def test_a_stack_that_loads_takes_a_package_and_keeps_the_rest(tmp_path, data):
 @pytest.mark.parametrize("name", ["freeze.txt", "environment.yml", "conda-list.txt"])
 @FUZZ
 @given(st.data())
+@pytest.mark.slow
 def test_what_is_imported_is_a_stack(tmp_path, name, data):
     text = None
     with refusing():

@@ -4,6 +4,7 @@ import ast
 import re
 from pathlib import Path
 
+import pytest
 import yaml
 
 TOP = Path(__file__).parents[3]
@@ -45,6 +46,7 @@ def sites():
         yield from [str(path.relative_to(TOP))] * bool(_IN_TASKS.search(path.read_text()))
 
 
+@pytest.mark.slow
 def test_each_place_has_been_judged():
     reasons = yaml.safe_load((TOP / "tests/data/removals.yml").read_text())
     judged, found = {site for listed in reasons.values() for site in listed}, set(sites())

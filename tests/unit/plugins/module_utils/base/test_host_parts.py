@@ -88,6 +88,7 @@ def test_another_hosts_mutex_holds_until_it_falls_silent(tmp_path):
         assert held
 
 
+@pytest.mark.slow
 def test_a_log_holds_no_secret_and_a_hang_ends(tmp_path):
     code = "import os, time; print(os.environ['A'], 'https://me:pw@x.invalid', flush=True); time.sleep(600)"
     outcome = run([sys.executable, "-c", code], env={"A": "t0ken"}, log=tmp_path / "log", timeout=2, secrets=["t0ken"])

@@ -116,6 +116,7 @@ def test_only_an_explicit_result_passes(env, code, expected):
     assert env.run(env.own(python=code)) == expected
 
 
+@pytest.mark.slow
 def test_a_hang_fails_and_takes_its_children_along(env):
     code = "import subprocess; child = subprocess.Popen(['sleep', '600']); print(child.pid); child.wait()"
     said, __, child = env.run(env.own(python=code, timeout=2)).rpartition(" ")
@@ -124,6 +125,7 @@ def test_a_hang_fails_and_takes_its_children_along(env):
 
 
 @pytest.mark.parametrize(("ahead", "statuses"), [(True, ["passed"] * 2), (False, ["failed", "passed"])])
+@pytest.mark.slow
 def test_checks_run_side_by_side_but_a_stacks_own_in_turn(env, tmp_path, ahead, statuses):
     def meeting(own, other):
         code = f"import os, time\nos.mkdir('{tmp_path / own}')\n"
@@ -291,6 +293,7 @@ def test_imports_finds_each_packages_real_modules(env, tmp_path):
     assert env.run("imports") == "failed: import trainer: ModuleNotFoundError: No module named 'gone'"
 
 
+@pytest.mark.slow
 def test_gcc_builds_and_runs_a_program(env):
     version = subprocess.check_output(["g++", "-dumpversion"], text=True).strip()
     env.plan["toolchain"] = {"cuda": None, "gcc": version}

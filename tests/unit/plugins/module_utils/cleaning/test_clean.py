@@ -330,6 +330,7 @@ def git(folder, *words):
         (lambda folder: remove_tree(folder / ".git"), True),
     ],
 )
+@pytest.mark.slow
 def test_a_checkout_goes_with_its_last_generation_unless_someone_has_worked_in_it(tmp_path, work, stays):
     history, checkouts = History(tmp_path / "root"), []
     patch = {"label": "x", "source": "verl", "file": "train.py", "replace": "a", "with": "b", "count": 1}

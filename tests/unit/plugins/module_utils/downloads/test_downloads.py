@@ -320,6 +320,7 @@ def test_damaged_weights_are_fetched_again_alone(host, hub, damaged, problem, is
     [("config.json", b"{}"), ("tokenizer.json", b"{}"), (WEIGHTS, safetensors(9)), (WEIGHTS, safetensors(1, 30_000))],
     ids=["config", "a large text file", "retrained weights", "pruned weights"],
 )
+@pytest.mark.slow
 def test_an_edit_stays_until_a_repair_has_saved_it(host, hub, name, edited):
     models.converge(host)
     hub.requests.clear()

@@ -21,6 +21,7 @@ PLACES = {
 
 @pytest.mark.parametrize("has_list", [True, False])
 @pytest.mark.parametrize("place", PLACES)
+@pytest.mark.slow
 def test_nothing_is_written_through_a_link(tmp_path, place, has_list):
     (tmp_path / "www").mkdir()
     (tmp_path / "www/pictures.zip").write_bytes(zipped({f"images/{name}.txt": name for name in "abc"}))

@@ -289,6 +289,7 @@ def test_incomplete_output_is_an_error_not_a_host_without_gpus():
 
 @settings(derandomize=True, max_examples=100, deadline=None, database=None)
 @given(st.text(), st.integers(0, 255))
+@pytest.mark.slow
 def test_whatever_nvidia_smi_says_a_host_with_a_card_is_never_without_one(text, code):
     answers = dict.fromkeys(("cards", "capability", "utilization", "mig", "apps", "list", "banner"), (text, code))
     found = facts(nvidia_pci="0x030200", **answers)

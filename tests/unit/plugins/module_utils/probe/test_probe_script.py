@@ -103,6 +103,7 @@ def test_one_lost_card_does_not_hide_the_others(probe, program, env):
     assert [bool(card["error"]) for card in facts["gpus"]] == [False, True, False]
 
 
+@pytest.mark.slow
 def test_a_hung_tool_is_called_once_and_killed(probe, program, tmp_path):
     program("nvidia-smi", f"echo $$ >> {tmp_path}/pids; trap '' TERM; printf 'half a line'; exec sleep 600")
     facts = probe(smi_timeout=1)

@@ -54,6 +54,7 @@ def test_a_process_of_another_namespace_is_said_to_be_hidden(cards):
 
 
 @pytest.mark.parametrize("computes", [True, False])
+@pytest.mark.slow
 def test_a_run_is_named_by_its_process_or_by_its_lease(cards, tmp_path, computes):
     rig, ready = Rig(tmp_path / "root"), tmp_path / "ready"
     occupy = cards.occupying(0, "[subprocess.Popen(['sleep', '60'], env={}).pid]") if computes else "pass"

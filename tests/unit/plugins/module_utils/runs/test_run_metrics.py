@@ -105,6 +105,7 @@ def test_a_bars_postfix_is_read_once_for_each_value_and_through_epochs():
 @pytest.mark.parametrize(
     ("name", "framework"), [("verl-zero-reward", "verl"), ("easyr1-seven-steps", "easyr1"), ("torchrun-crash", "trl")]
 )
+@pytest.mark.slow
 def test_a_submitted_framework_gives_what_its_own_reader_gives(name, framework):
     own = figures(real(name), framework)
     assert len(own) >= 7 and len(own[-1][1]) > 8 and figures(real(name)) == own
@@ -123,6 +124,7 @@ def test_evaluations_are_kept_and_are_no_steps(tmp_path, framework):
     assert results.details(folder)["curves"]["eval_loss"]["points"] == [(5, 2, 1)]
 
 
+@pytest.mark.slow
 def test_a_real_supervisor_saves_a_plain_scripts_metrics_and_sees_a_hang_that_prints_them(tmp_path):
     script = "import time\nprint('step=1 loss=2 acc=0.5')\nwhile True: print('loss=nan'); time.sleep(0.2)"
     run = Rig(tmp_path).run(framework="none", command=["python", "-c", script], silence=1)

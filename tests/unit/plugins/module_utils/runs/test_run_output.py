@@ -110,6 +110,7 @@ def test_only_output_that_moves_is_life(line, is_life):
     assert [liveness.is_news(line(n)) for n in range(1, 5)] == [True] + [is_life] * 3
 
 
+@pytest.mark.slow
 def test_a_run_that_only_repeats_itself_is_ended(tmp_path):
     repeats = "import time\nwhile True: print('Waiting for 4 CPUs since', time.time()); time.sleep(0.1)"
     cause = replayed(tmp_path, "ray-too-few-cpus", repeats, framework="easyr1", silence=2)["error"]["cause"]

@@ -34,6 +34,7 @@ def test_the_cpus_that_each_framework_reserves_for_four_cards(stack, cpus):
     assert {cpus_and_disk.cpus_needed(run, {}, 4) for run in recipes.runs_of(stack).values()} == {cpus}
 
 
+@pytest.mark.slow
 def test_too_few_cpus_are_refused_with_the_numbers_or_take_fewer_cards(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{tmp_path}/smi:{os.environ['PATH']}")
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
@@ -67,6 +68,7 @@ def test_the_disk_that_shipped_runs_keep(tmp_path, stack, run, parameters, gigab
     assert [each.kept * each.bytes_a_parameter * parameters / 1e9 for each in saved] == gigabytes
 
 
+@pytest.mark.slow
 def test_too_little_disk_is_refused_with_the_numbers(tmp_path):
     rig = Rig(tmp_path / "root")
     params = {"model_name_or_path": str(model_of(tmp_path / "huge", 2**46)), "save_total_limit": "1"}
@@ -98,6 +100,7 @@ def test_only_what_the_framework_would_resume_from_is_a_checkpoint(tmp_path, fra
     assert checkpoints.exists(framework, tmp_path)
 
 
+@pytest.mark.slow
 def test_a_resume_keeps_the_logs_that_a_framework_empties(tmp_path):
     rig, writes = Rig(tmp_path / "root"), "--first=pathlib.Path(given.out, 'generations.log').write_text('{}')"
     folder = rig.start(writes.format("first"), resume={})

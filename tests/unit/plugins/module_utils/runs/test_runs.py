@@ -66,6 +66,7 @@ def test_a_smoke_run_passes_on_proof_and_leaves_what_repeats_it(rig):
         (["--then=sys.exit('the disk broke')"], "the disk broke"),
     ],
 )
+@pytest.mark.slow
 def test_a_smoke_run_without_proof_fails(rig, arguments, cause):
     run = rig.run(*arguments, steps=10)
     assert run["state"] == "failed" and cause in run["error"]["cause"]
@@ -78,11 +79,13 @@ def test_a_smoke_run_without_proof_fails(rig, arguments, cause):
         ("while True: print('waiting for rank 1'); time.sleep(0.1)", {"timeout": 3}, "had not ended after 3 s"),
     ],
 )
+@pytest.mark.slow
 def test_a_hang_ends_with_the_last_output(rig, hang, limit, cause):
     error = rig.run(f"--then=print('waiting for rank 1')\n{hang}", **limit)["error"]
     assert cause in error["cause"] and error["cause"].endswith("waiting for rank 1")
 
 
+@pytest.mark.slow
 def test_the_end_gives_the_peak_of_gpu_memory_and_vllm_sends_no_statistics(rig, cards):
     def holding(mib):
         return cards.occupying(0, "[]").replace("['pids'] = []", f"['memory.used'] = {mib}")
@@ -93,6 +96,7 @@ def test_the_end_gives_the_peak_of_gpu_memory_and_vllm_sends_no_statistics(rig, 
     assert run["detail"].endswith("; peak GPU memory 6.0 of 24 GiB") and Path(run["log"]).read_text().endswith("\n1\n")
 
 
+@pytest.mark.slow
 def test_the_ladder_is_walked_until_it_fits_and_skips_rungs_that_break_a_rule(rig, cards):
     run = rig.run("--fits=8", steps=10, gpus="2", params={"batch": "8"}, rules=["batch % gpus == 0"], ladder=LADDER)
     assert (run["state"], run["fitted"], run["attempt"]) == ("passed", {"length": "4", "batch": "2"}, 3)
@@ -115,6 +119,7 @@ def test_a_neighbours_memory_is_no_reason_to_walk(rig, cards, pids):
     assert (run["state"], run["attempt"]) == ("not_run", 1) and "a neighbour took memory" in run["detail"]
 
 
+@pytest.mark.slow
 def test_the_load_of_a_job_that_has_just_ended_does_not_refuse_a_run(rig, cards, monkeypatch):
     def load(percent):
         exec("import pathlib; " + cards.occupying(0, "[]").replace("['pids'] = []", f"['utilization.gpu'] = {percent}"))
@@ -131,6 +136,7 @@ def test_the_load_of_a_job_that_has_just_ended_does_not_refuse_a_run(rig, cards,
     assert rig.run(cards=["0"], gpus="1")["state"] == "finished"
 
 
+@pytest.mark.slow
 def test_runs_take_only_idle_cards_and_never_each_others(rig, cards, tmp_path):
     cards.occupy(0)
     keys = {"gpus": {"least": 1, "most": 4}, "params": {"batch": "8"}, "rules": ["batch % gpus == 0"]}
@@ -168,6 +174,7 @@ DAEMON = "subprocess.run('setsid sleep 600 & echo $! > daemon', shell=True)"
 
 
 @pytest.mark.parametrize("supervisor_killed", [False, True])
+@pytest.mark.slow
 def test_a_stop_ends_all_of_the_run_and_nothing_else(rig, supervisor_killed):
     with subprocess.Popen(["sleep", "600"]) as stranger:
         folder = at_step(rig.start(f"--first={DAEMON}", f"--then={FOREVER}"), 10)

@@ -92,6 +92,7 @@ def cards(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("more", [{}, {"share": True}, {"queue": True}])
+@pytest.mark.slow
 def test_outside_a_job_only_gpurig_gpus_frees_a_slurm_nodes_cards(desks, cards, more):
     cards.program.with_name("sbatch").symlink_to(shutil.which("false"))
     desk, owner = desks(), desks(gpus=["1"])
@@ -241,6 +242,7 @@ def test_a_sweep_starts_whole_or_not_at_all_and_may_share_busy_cards(desks, card
     assert [run["state"] for run in desk.ask("stopped", id="pair")["runs"]] == ["stopped"] * 2
 
 
+@pytest.mark.slow
 def test_a_quiet_run_is_not_ended_and_its_port_is_found(desks):
     desk = desks()
     server = "import socket, time; kept = socket.create_server(('127.0.0.1', 0)); time.sleep(600)"

@@ -63,6 +63,7 @@ def test_an_unknown_variable_gets_the_nearest_name(name, nearest):
     [["ansible-playbook", CHECKOUT / "site.yml"], ["gpurig", "apply"], ["gpurig", "probe"], ["gpurig", "drift"]],
     ids=["site.yml", "apply", "probe", "drift"],
 )
+@pytest.mark.slow
 def test_each_unknown_variable_is_warned_of_once_and_without_its_value(tmp_path, command):
     (tmp_path / "group_vars").mkdir()
     (tmp_path / "group_vars/all.yml").write_text(f"gpurig_gpu: [0]\ngpurig_root: {tmp_path}/root\n")

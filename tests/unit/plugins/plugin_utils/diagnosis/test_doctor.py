@@ -42,6 +42,7 @@ def fix(log, **hardware):
     return gpurig.doctor(io.BytesIO(log.encode()), hardware=RTX_3090 | hardware)["findings"][0]["fix"]
 
 
+@pytest.mark.slow
 def test_a_finding_exits_with_3_from_a_file_or_standard_input(doctor, tmp_path):
     (tmp_path / "train.log").write_text(f"starting\n{GLIBC}")
     done = doctor("--log", "train.log", "--json")
@@ -53,6 +54,7 @@ def test_a_finding_exits_with_3_from_a_file_or_standard_input(doctor, tmp_path):
     assert done.returncode == 3 and "found: nvml-mismatch" in done.stdout and "fix, by an administrator" in done.stdout
 
 
+@pytest.mark.slow
 def test_no_finding_exits_with_0_and_a_missing_log_with_2(doctor):
     healthy, unknown, missing = doctor("--json"), doctor("--log", "-", log="KeyError: 'x'"), doctor("--log", "gone")
     assert (healthy.returncode, json.loads(healthy.stdout)) == (0, {"findings": []})

@@ -50,6 +50,7 @@ def test_each_log_gets_its_label_first(path):
 @pytest.mark.parametrize(
     "prefix", ["[rank3]: ", "\x1b[36m(WorkerDict pid=4242, ip=192.0.2.7)\x1b[0m ", "2026-03-01T10:00:00.123Z "]
 )
+@pytest.mark.slow
 def test_a_launchers_prefix_changes_nothing(prefix):
     assert misses(cases(CHECKOUT / "tests/data/logs/shared.jsonl"), lambda log: re.sub("(?m)^", prefix, log)) == []
 
@@ -72,6 +73,7 @@ def test_the_fix_names_what_works(path):
         ("torchrun-crash", "image-token-mismatch"),
     ],
 )
+@pytest.mark.slow
 def test_whole_logs_of_runs(name, expected):
     log = gzip.decompress((CHECKOUT / f"tests/data/run_logs/{name}.log.gz").read_bytes()).decode()
     assert verdict(log) == [expected]
@@ -90,6 +92,7 @@ def test_each_example_shows_its_own_cause():
     assert misses({"code": each.code, "log": each.example} for each in CATALOGUE.causes.values() if each.signs) == []
 
 
+@pytest.mark.slow
 def test_the_prefilter_loses_no_match_and_rules_out_most_patterns():
     marks = [*CATALOGUE.errors, *CATALOGUE.crashes, *CATALOGUE.progress, *CATALOGUE.died, *CATALOGUE.finished]
     signs = [sign.line for cause in CATALOGUE.causes.values() for sign in cause.signs]

@@ -55,6 +55,7 @@ def test_each_line_is_quoted_in_its_own_encoding():
     assert found["evidence"] == list(lines.values())
 
 
+@pytest.mark.slow
 def test_binary_bytes_show_nothing_and_hide_nothing():
     noise = random.Random(1).randbytes(2 * BLOCK)
     assert findings(noise) == findings(b"") == findings(bytes(BLOCK)) == []
@@ -74,6 +75,7 @@ def test_an_archive_is_refused():
 
 @pytest.mark.parametrize("edge", [BLOCK, BLOCK - AFTER])
 @pytest.mark.parametrize("shift", [-70, -45, -20, 0])
+@pytest.mark.slow
 def test_a_cause_across_two_blocks_is_found_once_at_its_line(edge, shift):
     lines, rest = divmod(edge + shift, 100)
     frames = "    arch_list[-1] += '+PTX'\nIndexError: list index out of range\n"
@@ -82,6 +84,7 @@ def test_a_cause_across_two_blocks_is_found_once_at_its_line(edge, shift):
 
 
 @pytest.mark.parametrize("filler", ["a", "undefined symbol ", "error: ", " ", "libcudart.so."])
+@pytest.mark.slow
 def test_one_huge_line_takes_little_time_and_memory(filler):
     half = (filler * (4 * BLOCK // len(filler))).encode()
     stream, started = io.BytesIO(half + b" " + GLIBC.strip().encode() + b" " + half), time.process_time()

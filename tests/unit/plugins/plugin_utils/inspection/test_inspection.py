@@ -120,6 +120,7 @@ def test_an_interpreter_that_crashes_at_its_start_is_named(mine, look):
     assert {check["status"] for check in host["checks"]} == {"not_run"}
 
 
+@pytest.mark.slow
 def test_the_shell_and_the_home_folder_reach_in(mine, look, tmp_path):
     own = compile_library(mine.site / "nvidia/libnvJitLink.so.12", "int new_call;", "-Wl,-soname,libnvJitLink.so.12")
     compile_library(tmp_path / "cuda/libnvJitLink.so.12", "")
@@ -143,6 +144,7 @@ def test_nvcc_must_have_torchs_major(mine, look):
         assert list(look()["said"]) == codes
 
 
+@pytest.mark.slow
 def test_bad_pairs_go_by_the_repository_and_respect_a_stacks_overrides(mine, look, tmp_path):
     add_package(mine.site, "vllm", "0.11.0")
     add_package(mine.site, "transformers", "5.3.0")

@@ -72,6 +72,7 @@ def test_the_options_win_over_the_repository(tmp_path, imported):
 
 
 @pytest.mark.parametrize("server", ["https://github.com/", "git@github.com:"])
+@pytest.mark.slow
 def test_a_project_in_a_submodule_comes_from_its_own_repository(tmp_path, imported, monkeypatch, server):
     (ssh := tmp_path / "ssh").write_text("#!/bin/sh\nexit 1\n")
     ssh.chmod(0o755)

@@ -9,6 +9,7 @@ from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.schema import Sta
 from tests.support.mirrors import Proxy, PythonIndex, make_sdist
 
 
+@pytest.mark.slow
 def test_a_package_does_not_slide_back_to_spare_its_dependency(world):
     world.publish("fs", "1", uploaded="2022-12-01")
     world.publish("fs", "2", uploaded="2025-01-20")

@@ -35,6 +35,7 @@ class Fleet:
         return chosen.lock
 
 
+@pytest.mark.slow
 def test_a_later_host_gets_the_same_pins_and_an_upgrade_moves_both(world, tmp_path):
     fleet = Fleet(world, tmp_path)
     world.publish("first", "1")
@@ -46,6 +47,7 @@ def test_a_later_host_gets_the_same_pins_and_an_upgrade_moves_both(world, tmp_pa
     assert {fleet.lock(name, "first")["digest"] for name in "abc"} == {upgraded["digest"]}
 
 
+@pytest.mark.slow
 def test_trees_that_differ_share_what_they_can_and_meet_again(world, tmp_path):
     fleet = Fleet(world, tmp_path)
     for name in ("both", "extra"):
@@ -60,6 +62,7 @@ def test_trees_that_differ_share_what_they_can_and_meet_again(world, tmp_path):
     assert fleet.lock("b", "both", "extra")["digest"] == fleet.lock("a", "both", "extra")["digest"]
 
 
+@pytest.mark.slow
 def test_locks_that_have_parted_come_together_at_the_majority(world, tmp_path):
     fleet = Fleet(world, tmp_path)
     world.publish("parted", "1")

@@ -22,6 +22,7 @@ LINUX = "cp310-cp310-manylinux_2_28_x86_64"
         ("helper[more]", '[tool.uv.sources]\nhelper = {git = "https://github.com/lab/helper", branch = "main"}'),
     ],
 )
+@pytest.mark.slow
 def test_a_git_requirement_is_locked_to_a_commit_through_the_mirror(world, line, uv):
     world.publish("six", "1", ["helper>=1"])
     commit = world.commit("helper", uv='[project.optional-dependencies]\nmore = ["six"]')

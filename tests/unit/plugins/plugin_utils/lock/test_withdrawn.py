@@ -32,6 +32,7 @@ def test_the_stacks_own_pin_is_mended_only_by_the_table(world):
         world.pins(packages=["typo==14.3.0"])
 
 
+@pytest.mark.slow
 def test_a_neighbour_has_a_wheel_and_is_of_the_same_series(world, tmp_path):
     for version in ("0.1.0", "0.3.0", "1.0.0", "1.2.0", "3.0.0"):
         world.publish("a", version)

@@ -119,6 +119,7 @@ def test_only_what_is_lacking_is_counted_and_asked_for(tmp_path):
         assert [(each.method, each.path.split("/")[2]) for each in hub.requests] == [("HEAD", "model")]
 
 
+@pytest.mark.slow
 def test_a_later_mirror_or_a_passing_fault_is_no_refusal(tmp_path):
     with Hub() as hub:
         context = context_for(tmp_path, hub.url, models=["lab/model"])

@@ -156,6 +156,7 @@ def assert_sound(verdict, stack, hardware):
 
 
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.slow
 def test_plans_are_sound_and_refusals_lead_to_one(seed):
     dice = random.Random(seed)
     verdicts = set()
@@ -174,6 +175,7 @@ def test_plans_are_sound_and_refusals_lead_to_one(seed):
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.slow
 def test_a_locked_plan_is_kept_exactly_when_it_is_sound_on_the_other_host(seed):
     dice = random.Random(seed)
     outcomes = set()
