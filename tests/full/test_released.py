@@ -16,7 +16,13 @@ from tests.support.mirrors import make_sdist
 from tests.support.runs import TRAINER
 
 pytestmark = pytest.mark.full
-RELEASES = {"0.1.0": "076c157", "0.2.0": "e4e0039", "0.2.0+f58583d": "f58583d", "0.2.0+cc4bf26": "cc4bf26"}
+RELEASES = {
+    "0.1.0": "076c157",
+    "0.2.0": "e4e0039",
+    "0.2.0+f58583d": "f58583d",
+    "0.2.0+cc4bf26": "cc4bf26",
+    "0.3.0": "7545ddb",
+}
 RUN = {"framework": "trl", "command": ["python", "-c", TRAINER], "gpus": 0, "params": {"out": "{run}/checkpoints"}}
 # Once the test lets it, the run that the earlier release started prints one more step.
 GOES_ON = """--then=
