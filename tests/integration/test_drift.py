@@ -3,6 +3,8 @@
 import hashlib
 import json
 
+import pytest
+
 from tests.support.lab import ROOT, RTX_3090, in_stack, snapshot, stand_in_gpu
 
 SITE = "lib/python3.10/site-packages"
@@ -77,6 +79,7 @@ tensor = lambda *arguments, **options: found
 """
 
 
+@pytest.mark.full
 def test_an_old_lock_with_an_unplanned_torch_is_not_full_and_drift_names_the_way_out(lab, index):
     index.publish("torch", "2.16.0", {"torch/__init__.py": STAND_IN_TORCH})
     index.publish("nvidia-cuda-runtime", "13.0.0")

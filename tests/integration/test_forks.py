@@ -21,6 +21,7 @@ from tests.support.hub import Hub
 from tests.support.lab import Lab
 from tests.support.runs import TRAINER, Rig
 
+pytestmark = pytest.mark.full
 WAITING = [f"node{number}" for number in range(1, 7)]
 PYTHON = ".".join(platform.python_version_tuple()[:2])
 # The seventh has more tasks than it takes the others to reach their wait.
@@ -139,7 +140,6 @@ def test_six_hosts_wait_for_their_downloads(lab, tmp_path):
     assert [finished.recap(name)["changed"] for name in WAITING] == [1] * 6
 
 
-@pytest.mark.full
 @pytest.mark.parametrize("through", ["playbook", "role"])
 def test_six_hosts_follow_their_runs(lab, tmp_path, through):
     for root in (tmp_path / "roots").iterdir():

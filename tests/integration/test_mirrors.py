@@ -140,7 +140,9 @@ def test_overrides_break_a_pin_on_purpose_and_nothing_else_may(lab, index):
     assert lab.pins("overridden")["base"] == "2" and "unwanted" not in lab.pins("overridden")
 
 
-@pytest.mark.parametrize(("size", "cause"), [("size=64m", "bytes"), ("size=8g,nr_inodes=500", "inodes")])
+@pytest.mark.parametrize(
+    ("size", "cause"), [("size=64m", "bytes"), pytest.param("size=8g,nr_inodes=500", "inodes", marks=pytest.mark.full)]
+)
 def test_the_preflight_refuses_before_any_download(tmp_path, size, cause):
     with Host("node1", disks={"/small": size}) as host, Host("node2") as roomy, Relay("conda") as mirror:
         lab = Lab(tmp_path, host, roomy)

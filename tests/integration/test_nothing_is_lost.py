@@ -28,6 +28,7 @@ def append(path, text):
         file.write(text)
 
 
+@pytest.mark.full
 def test_a_lock_that_is_replaced_during_an_apply_and_a_long_list_of_runs(lab, server, index):
     for version in "12":
         index.publish("kept", version)

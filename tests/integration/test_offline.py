@@ -40,6 +40,7 @@ def story(tmp_path, index):
         yield lab, host
 
 
+@pytest.mark.full
 def test_a_host_without_a_route_is_installed_upgraded_and_repaired(story, index, tmp_path):
     lab, host = story
     lab.want("reward==1")

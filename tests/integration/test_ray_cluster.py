@@ -36,6 +36,7 @@ def processes(host):
     return host.as_root("ps -eww -o args").stdout
 
 
+@pytest.mark.full
 def test_a_cluster_forms_runs_a_job_and_stops_alone(tmp_path, pair):
     head, worker = pair
     lab = Lab(tmp_path, *pair)
