@@ -1,6 +1,7 @@
 """What the owner's `clean` makes of guests' claims. Real second users are in tests/full/test_guests.py."""
 
 import dataclasses
+import errno
 import os
 import subprocess
 import time
@@ -83,3 +84,20 @@ def test_nothing_that_a_guest_has_made_is_opened_or_followed(history, tmp_path):
     assert reason(history) is None
     os.symlink("/nowhere", f"{here}@run@a-dangling")
     assert "run dangling" in reason(history)
+
+
+@pytest.mark.parametrize("call", ["open", "lstat"])
+def test_claims_that_cannot_be_read_are_not_taken_for_none(history, monkeypatch, call):
+    real = getattr(os, call)
+
+    def failing(path, *arguments, **options):
+        if str(path) == str(history.drop):
+            raise OSError(errno.EIO, "Input/output error", path)
+        return real(path, *arguments, **options)
+
+    monkeypatch.setattr(os, call, failing)
+    if call == "open":
+        assert reason(history) == f"{ME}'s unreadable folder {history.drop} may name a run that uses it"
+    else:
+        with pytest.raises(OSError, match="Input/output error"):
+            reason(history)
