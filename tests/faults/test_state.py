@@ -8,7 +8,7 @@ from tests.support.damage import DAMAGE, NOISE, OF_GENERATION, OF_ROOT, damage, 
 from tests.support.extensions import until
 from tests.support.faults import NAME
 from tests.support.lab import BIN, ROOT, call, snapshot, users_conda
-from tests.support.strikes import BOOTSTRAP, HOST_KILLS, WHEELS, Point, at_work, chance
+from tests.support.strikes import BOOTSTRAP, HOST_KILLS, KILLED, WHEELS, Point, at_work, chance, kill
 
 pytestmark = pytest.mark.full
 CACHES = [
@@ -61,6 +61,25 @@ def test_a_killed_module_takes_its_tools_with_it(trial, monkeypatch):
     finally:
         trial.index.heal()
     trial.judge(killed, "killed")
+
+
+def test_the_bootstraps_compilers_end_with_their_parent(trial):
+    """They have the SSH command's output open, so the apply would wait for them."""
+    hosts = trial.use(2)
+    trial.start_install(BOOTSTRAP)
+
+    def compilers(host):
+        return [each for each in at_work(host) if "forkserver" in each.command]
+
+    def kill_parent(host):
+        return len(compilers(host)) > 1 and kill([each for each in at_work(host) if "compileall" in each.command])
+
+    def kill_shell(host):
+        return len(compilers(host)) > 1 and HOST_KILLS["module"](host)
+
+    killed = trial.struck([(Point(BOOTSTRAP, 0), blow) for blow in (kill_parent, kill_shell)])
+    assert not any(map(compilers, hosts))
+    trial.judge(killed, KILLED)
 
 
 def test_all_state_files_are_damaged_before_an_upgrade(trial):

@@ -42,17 +42,19 @@ done
 trap 'rm -rf .gpurig-bootstrap; rm -f bootstrap.lock' EXIT
 rm -rf .gpurig-bootstrap && mkdir -m 700 .gpurig-bootstrap || exit
 # Keeps the lock young while a command runs, and ends the command if this shell is killed.
+# A command with workers leads a process group. If it is killed, they would hold the SSH connection open for ever.
 watched() {
     "$@" &
     job=$!
-    { while [ -d /proc/$$ ]; do touch -ch bootstrap.lock; sleep 1; done; kill -9 $job; } >/dev/null 2>&1 &
+    { while [ -d /proc/$$ ]; do touch -ch bootstrap.lock; sleep 1; done; kill -9 $job -$job; } >/dev/null 2>&1 &
     watcher=$!
     wait $job
     status=$?
-    kill $watcher
+    kill -9 $watcher -$job 2>/dev/null
     return $status
 }
 """
+_COMPILE = "import compileall, os; os.setpgid(0, 0); compileall.main()"
 _UNUSED = r"/python3\.\d+/(idlelib|lib2to3|pydoc_data|test|tkinter|turtledemo|unittest)/"
 # It names no root, so a copy runs its own. -I keeps the user's settings out, and -B lets a dry run write nothing.
 _PYTHON = f"""#!/bin/sh
@@ -103,6 +105,7 @@ def _runtime_script(
     bundles = join(filter(None, [names["certificates"], ca_file, *SYSTEM_CA_FILES]))
     place = ["--root-prefix", f"{work}/cache", "--prefix", prefix, "--ssl-verify", f"{work}/ca.pem"]
     install = join([f"./{names['micromamba']}", "create", *MICROMAMBA_FLAGS, *place, "--file", f"{work}/list"])
+    compile_all = join([f"{prefix}/bin/python", "-I", "-c", _COMPILE, "-qq", "-j", "2", "-x", _UNUSED])
     return f"""{{
 cd {quote(root)}/tools || exit
 {_ONE_AT_A_TIME}
@@ -115,7 +118,7 @@ unset _ $(env | sed -n -e 's/^\\(CONDA[A-Z_]*\\)=.*/\\1/p' -e 's/^\\(MAMBA[A-Z_]
 export {join(f"{name}={value}" for name, value in {**env, "HOME": work, "TMPDIR": work}.items())}
 watched {install} || exit
 chmod -R go-w {quote(prefix)}
-watched {quote(prefix)}/bin/python -I -m compileall -qq -j 2 -x {quote(_UNUSED)} {quote(prefix)}/lib/python3.??
+watched {compile_all} {quote(prefix)}/lib/python3.??
 printf %s {quote(_PYTHON)} >.gpurig-bootstrap/python && chmod 755 .gpurig-bootstrap/python || exit
 {{ sync -f . 2>/dev/null || sync; }} && mv -f .gpurig-bootstrap/python {names["python"]}
 exit
