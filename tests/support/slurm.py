@@ -33,6 +33,8 @@ _CONFIG = {
     "PluginDir": "/opt/slurm/lib",
     "StateSaveLocation": "/var/spool/slurmctld",
     "SlurmdSpoolDir": "/var/spool/slurmd",
+    # Tests compare the lists of all jobs so far.
+    "MinJobAge": 86400,
     "SlurmctldLogFile": "/var/log/slurm.log",
     "SlurmdLogFile": "/var/log/slurm.log",
     "MailProg": "/bin/true",
