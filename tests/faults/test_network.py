@@ -27,6 +27,8 @@ CAUSES = {
     "truncate": "ended early|broke off",
     "wrong_bytes": "other bytes than the lock names",
 }
+# An upgrade links the packages that stay, so only a new one is downloaded.
+NEW_FROM_CONDA = dict(zip(CAUSES, ("tree", "which", "sed"), strict=True))
 
 
 def test_a_connection_drops_or_goes_dead_without_a_word(trial):
@@ -54,13 +56,13 @@ def test_faulty_mirrors(trial, monkeypatch, fault):
     patience["MAMBA_REMOTE_MAX_RETRIES"] = "0"
     monkeypatch.setitem(lab.variables, "gpurig_env", patience)
     monkeypatch.setitem(lab.variables, "gpurig_controller_mirrors", {"huggingface": trial.hub.url})
+    monkeypatch.setitem(trial.keys, "conda_packages", [new := NEW_FROM_CONDA[fault]])
     trial.start_upgrade()
-    hosts[2].run(f"find {trial.root}/cache/conda -name 'libzlib-*' -prune -exec rm -rf {{}} +")
     with PythonIndex(trial.index.files) as index, Hub(trial.hub.files) as hub, Relay("conda") as conda:
         faulty = {"indexes": {"lab": index.url}}, {"huggingface": hub.url}, {"conda": conda.url}
         for host, mirrors in zip(hosts, faulty, strict=True):
             lab.host_variables[host.name]["gpurig_mirrors"] = lab.mirrors | mirrors
-        for mirror, pattern in ((index, "*/demo-*.whl"), (hub, "*.safetensors"), (conda, "*/libzlib-*")):
+        for mirror, pattern in ((index, "*/demo-*.whl"), (hub, "*.safetensors"), (conda, f"*/{new}-*")):
             mirror.fault(pattern, fault)
         failed = lab.apply(code=1)
         errors = [each["error"] or "" for each in failed.hosts.values()]
