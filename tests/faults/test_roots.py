@@ -36,7 +36,7 @@ def test_chinese_characters_work(tmp_path):
         trial.keys["runs"] = {"smoke": {**run, "params": {"out": "{run}/checkpoints"}}}
         trial.edit_stack()
         trial.judge(trial.lab.apply())
-        [ended] = trial.lab.gpurig("run", "smoke").hosts["node1"]["runs"]
+        [ended] = trial.lab.gpurig("run", "smoke", "--wait").hosts["node1"]["runs"]
         assert ended["state"] == "passed" and ended["log"].startswith(trial.root)
 
         show = "python -c 'import os, sys; print(sys.prefix, os.path.isdir(os.environ[\"TMPDIR\"]))'"
