@@ -42,21 +42,23 @@ def test_the_lock_of_a_dead_bootstrap(trial):
     trial.judge()
 
 
-def test_a_killed_module_takes_its_tools_with_it(trial, monkeypatch):
+def test_a_killed_module_takes_its_tools_with_it(trial):
     """Its lock is free at once, so they would work beside the next apply's."""
     [host] = trial.use(1)
     trial.start_upgrade()
     trial.lab.gpurig("lock")
-    # One is for the job that downloads ahead.
-    trial.index.fault("*/demo-*.whl", "truncate", times=1)
     trial.index.fault("*/demo-*.whl", "stall")
-    monkeypatch.setitem(trial.lab.variables, "gpurig_env", {"UV_HTTP_RETRIES": "0"})
 
     def installers():
         return [each for each in at_work(host) if f"/generations/{NAME}/" in each.command and "/uv-" in each.command]
 
+    def blow(host):
+        # The role would wait for the job that downloads ahead.
+        kill([each for each in at_work(host) if ".prefetch" in each.command])
+        return installers() and HOST_KILLS["module"](host)
+
     try:
-        killed = trial.struck([(Point(WHEELS, 0), lambda host: installers() and HOST_KILLS["module"](host))])
+        killed = trial.struck([(Point(WHEELS, 0), blow)])
         until(lambda: not installers(), 20)
     finally:
         trial.index.heal()
