@@ -8,7 +8,7 @@ from tests.support.damage import DAMAGE, NOISE, OF_GENERATION, OF_ROOT, damage, 
 from tests.support.extensions import until
 from tests.support.faults import NAME
 from tests.support.lab import BIN, ROOT, call, snapshot, users_conda
-from tests.support.strikes import BOOTSTRAP, HOST_KILLS, KILLED, WHEELS, Point, at_work, chance, kill
+from tests.support.strikes import BOOTSTRAP, HOST_KILLS, KILLED, WHEELS, Point, at_work, chance, family, kill
 
 pytestmark = pytest.mark.full
 CACHES = [
@@ -54,7 +54,8 @@ def test_a_killed_module_takes_its_tools_with_it(trial):
 
     def blow(host):
         # The role would wait for the job that downloads ahead.
-        kill([each for each in at_work(host) if ".prefetch" in each.command])
+        for job in (family(each.pid) for each in at_work(host) if "/tmp/download-" in each.command):
+            kill(job if any("/uv-" in each.command for each in job) else [])
         return installers() and HOST_KILLS["module"](host)
 
     try:
@@ -68,7 +69,7 @@ def test_a_killed_module_takes_its_tools_with_it(trial):
 def test_the_bootstraps_compilers_end_with_their_parent(trial):
     """They have the SSH command's output open, so the apply would wait for them."""
     hosts = trial.use(2)
-    trial.start_install(BOOTSTRAP)
+    trial.start_install(BOOTSTRAP, BOOTSTRAP)
 
     def compilers(host):
         return [each for each in at_work(host) if "forkserver" in each.command]
