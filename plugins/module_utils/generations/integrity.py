@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from ..activation.guesthook import HUB_FILES
 from ..base import dists
 from ..base.cut_files import is_cut_short, is_start_of
 from ..base.files import read_json, sha256_file
@@ -20,6 +21,8 @@ from ..contract.units import lacks, wanted_units
 from ..install import bytecode
 
 _THREADS = 4
+# Nobody edits these by hand, so other bytes in them are damage.
+_RECORDS = (HUB_FILES,)
 
 
 @dataclass
@@ -40,7 +43,7 @@ class IntegrityReport:
     owners: dict[str, str] = field(default_factory=dict)
     """The unit of each of these files."""
     cut: list[str] = field(default_factory=list)
-    """Files that are empty or cut short."""
+    """Files that are empty or cut short, and records that were overwritten."""
     bytecode: list[str] = field(default_factory=list)
     """Compiled files that Python cannot read. They belong to no unit."""
     moved_from: str | None = None
@@ -58,7 +61,8 @@ class IntegrityReport:
     def damage(self) -> list[str]:
         return [
             *([f"it was installed at {self.moved_from}, and copied or moved since"] if self.moved_from else []),
-            *(f"{path} is empty or cut short" for path in self.cut + self.bytecode),
+            *(f"{path} is {'damaged' if path in _RECORDS else 'empty or cut short'}" for path in self.cut),
+            *(f"{path} is empty or cut short" for path in self.bytecode),
             *(f"{unit} was removed" for unit in self.removed),
             *(f"{path} is missing" for path in self.missing if self.owners[path] not in self.removed),
             *(f"{unit} is incomplete" for unit in self.absent),
@@ -93,7 +97,7 @@ def examine(prefix: Path, lock: Lock | None, deep: bool = False) -> IntegrityRep
 
     with ThreadPoolExecutor(_THREADS if deep else 1) as pool:
         for path, state in sorted(pair for batch in pool.map(look, range(_THREADS)) for pair in batch):
-            getattr(findings, state).append(path)
+            getattr(findings, "cut" if state == "edited" and path in _RECORDS else state).append(path)
             findings.owners[path] = owners[path]
     findings.bytecode = bytecode.broken(prefix, paths, deep)
     findings.removed = _find_removed(prefix, installed, findings)
@@ -157,7 +161,7 @@ def beside_whole_files(findings: IntegrityReport, prefix: Path, whole: Path) -> 
         path
         for path in findings.cut
         if (whole / path).is_file() and sha256_file(whole / path) == installed[findings.owners[path]].files[path][2]
-        if not is_start_of(prefix / path, whole / path)
+        if path not in _RECORDS and not is_start_of(prefix / path, whole / path)
     ]
     return replace(findings, edited=findings.edited + edited, cut=[path for path in findings.cut if path not in edited])
 

@@ -12,6 +12,7 @@ from ansible_collections.gpurig.lab.plugins.module_utils.base.files import write
 from ansible_collections.gpurig.lab.plugins.module_utils.base.root_paths import Root
 from ansible_collections.gpurig.lab.plugins.module_utils.contract import download_items
 from ansible_collections.gpurig.lab.plugins.module_utils.contract.context import Context
+from ansible_collections.gpurig.lab.plugins.module_utils.generations import integrity
 
 
 @pytest.fixture(autouse=True)
@@ -95,3 +96,11 @@ def test_sharing_gives_an_earlier_generation_the_new_hooks_and_no_drift(tmp_path
     write_file(edited.prefix / "activate.sh", "# mine")
     with pytest.raises(GpurigError, match="its activation was edited"):
         activate.admit_guests(edited)
+
+
+@pytest.mark.parametrize("text", ["", "[", "\x00\x7f noise\n", "{}\n" * 500], ids=len)
+def test_a_spoiled_list_of_snapshots_is_damage_and_nobodys_edit(tmp_path, text):
+    context, whole = generation(tmp_path), generation(tmp_path / "again")
+    write_file(context.prefix / guesthook.HUB_FILES, text)
+    found = integrity.beside_whole_files(integrity.examine(context.prefix, None), context.prefix, whole.prefix)
+    assert (found.edits, found.damage) == ([], [".gpurig/hub.json is damaged"])
