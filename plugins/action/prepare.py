@@ -46,7 +46,7 @@ class ActionModule(Action):
             project = self._edited_project()
             work = ApplyPreparation(self.session, project, self.check_mode, self.run_id, self.run_folder, tags, skipped)
             work.project_of, work.jit_dir = cache(partial(self._project_of, project)), options.gpurig_jit_dir
-            work.is_plain = self.host.is_plain
+            work.is_plain, work.is_alone = self.host.is_plain, len(self.variables["ansible_play_hosts_all"]) == 1
             try:
                 report = work.run()
                 break

@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.hosts import Host, lacking
 from tests.support.lab import RTX_3090, Lab
+from tests.support.mirrors import dead_url
 
 pytestmark = pytest.mark.full
 CGROUPS = Path("/sys/fs/cgroup")
@@ -44,7 +45,9 @@ def test_it_installs_within_the_limits_and_refuses_a_build_up_front(tmp_path):
 
         lab.variables.update(gpurig_hardware=RTX_3090, gpurig_wheel_store=str(tmp_path / "store"))
         lab.stack("build", extends="torch-vllm", flash_attn="2.8.3")
-        assert "start the instance with a GPU" in lab.apply(code=1).stderr
+        lab.mirrors["github"] = dead_url()
+        refused = lab.apply(code=1).stderr
+        assert "start the instance with a GPU" in refused and "reaches its prebuilt wheel" in refused
         assert not host.path("/data/disk/gpurig/cache/uv").exists() and host.path("/data/disk/gpurig/tools").exists()
 
         lab.variables["gpurig_stacks"] = ["torch-vllm"]

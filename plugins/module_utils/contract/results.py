@@ -156,6 +156,8 @@ class StackSurvey(TypedDict):
     errors: list[dict[str, str]]
     unreachable: dict[str, str]
     sizes: dict[str, int]
+    unbuildable: dict[str, dict[str, str]]
+    """The error for each extension that the host can have only from a prebuilt wheel."""
 
 
 class Preflight(Answer):

@@ -45,14 +45,17 @@ def _for_build(context: Context, facts: Facts) -> Facts:
     )
 
 
+def without_prebuilt(context: Context, entry: LockedExtension, facts: Facts) -> GpurigError | None:
+    """Why this host cannot have the extension without a prebuilt wheel: none is stored, and it cannot compile."""
+    if entry["name"] in context.settings.get("offered", ()) or any(context.root.wheels.glob(f"{entry['name']}-*/*.whl")):
+        return None
+    return wheel_build.cannot_build(specification(entry), _for_build(context, facts))
+
+
 def require_buildable(context: Context, lock: Lock, facts: Facts) -> None:
     """Refuse before any download where an extension can only be compiled, and this host cannot compile it."""
     for entry in lock["extensions"]:
-        name = entry["name"]
-        may_have_wheel = entry["candidates"] or name in context.settings.get("offered", ())
-        if may_have_wheel or any(context.root.wheels.glob(f"{name}-*/*.whl")):
-            continue
-        if refusal := wheel_build.cannot_build(specification(entry), _for_build(context, facts)):
+        if not entry["candidates"] and (refusal := without_prebuilt(context, entry, facts)):
             raise refusal
 
 

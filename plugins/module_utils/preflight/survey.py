@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..base.errors import GpurigError
 from ..contract.context import Context
 from ..contract.requests import PreflightRequest, StackToSurvey
 from ..contract.results import Preflight, StackSurvey
@@ -23,6 +22,7 @@ def summary(left: RemainingWork, found: reachability.Reachability) -> StackSurve
         "errors": [error.as_dict() for error in found.errors],
         "unreachable": found.unreachable,
         "sizes": found.sizes,
+        "unbuildable": {},
     }
 
 
@@ -39,10 +39,13 @@ def look(context: Context, request: PreflightRequest) -> Preflight:
         stacks.append((own, remaining_work.of(own.lock, own, stack["roles"], request["stored"])))
     is_quiet = context.check_mode or context.settings["offline"]
     reaches = [reachability.Reachability() for __ in stacks] if is_quiet else reachability.examine(stacks)
+    summaries = {}
     for (own, left), found in zip(stacks, reaches):
-        try:
-            installer.require_buildable(own, {**own.lock, "extensions": left.extensions}, facts)
-        except GpurigError as error:
-            found.errors.append(error)
-    summaries = {own.lock["stack"]: summary(left, found) for (own, left), found in zip(stacks, reaches)}
+        summaries[own.lock["stack"]] = told = summary(left, found)
+        for entry in left.extensions:
+            refusal = installer.without_prebuilt(own, entry, facts)
+            if refusal and entry["candidates"]:
+                told["unbuildable"][entry["name"]] = refusal.as_dict()
+            elif refusal:
+                told["errors"].append(refusal.as_dict())
     return {"changed": False, "stacks": summaries, "disk": facts["root"]["disk"] if facts["root"] else None}

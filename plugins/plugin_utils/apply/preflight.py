@@ -24,6 +24,7 @@ from .pending import PendingStack
 from .wheel_exchange import offered_names
 
 _EXTENSION_ROLES = ("flash_attn", "cuda_extension")
+_TO_REACH_WHEEL = "name a `github` mirror or a `proxy` in `gpurig_mirrors`, or list a copy under the stack's `wheels`"
 
 
 @dataclass
@@ -110,7 +111,7 @@ def _from_controller(session: Session, want: locked_files.LockedFile) -> int:
     return held.stat().st_size if held else reachability.release_file(session.controller.network, want)
 
 
-def _judge(session: Session, work: StackWork, found: StackSurvey) -> None:
+def _judge(session: Session, work: StackWork, found: StackSurvey, is_alone: bool) -> None:
     work.errors += [
         GpurigError(**{**error, "what": f"{error['what']} for stack {work.name}"}) for error in found["errors"]
     ]
@@ -138,11 +139,16 @@ def _judge(session: Session, work: StackWork, found: StackSurvey) -> None:
         work.lock, {key: DiskNeed(*each) for key, each in found["parts"].items()}, extensions, sizes
     )
     for entry in work.cost.builds.values():
-        if causes := [lost[want.id] for want in disk_space.candidates(entry)]:
+        if not (causes := [lost[want.id] for want in disk_space.candidates(entry)]):
+            continue
+        why = f"neither this host nor the controller reaches its prebuilt wheel ({causes[0].splitlines()[0]})"
+        if is_alone and (refusal := found["unbuildable"].get(entry["name"])):
+            what, cause = f"{refusal['what']} for stack {work.name}", f"{why}\n{refusal['cause']}"
+            work.errors.append(GpurigError(what, cause, f"{_TO_REACH_WHEEL}; or {refusal['hint']}"))
+        else:
             session.host.say(
-                f"{WARNING}stack {work.name} will compile {entry['name']}, since neither this host nor the controller "
-                f"reaches its prebuilt wheel ({causes[0].splitlines()[0]}). To avoid that, stop now, and name a "
-                "`github` mirror or a `proxy` in `gpurig_mirrors`, or list a copy under the stack's `wheels`"
+                f"{WARNING}stack {work.name} will compile {entry['name']}, since {why}. "
+                f"To avoid that, stop now, and {_TO_REACH_WHEEL}"
             )
 
 
@@ -155,12 +161,15 @@ def _state_cost(session: Session, works: Sequence[StackWork]) -> None:
         session.host.say(f"{COST}together: {Cost.together(work.cost for work in costly).lines()[0]}")
 
 
-def run(session: Session, works: Sequence[StackWork], check_mode: bool) -> bool:
-    """Fills in each work's cost and errors. True if it had to give the host its tools."""
+def run(session: Session, works: Sequence[StackWork], check_mode: bool, is_alone: bool = False) -> bool:
+    """Fills in each work's cost and errors. True if it had to give the host its tools.
+
+    Unless it `is_alone` in the play, a host that cannot compile may get its wheel from one that can.
+    """
     changed = not check_mode and _provide_tools(session, works)
     found = _look(session, works)
     for work in works:
-        _judge(session, work, found["stacks"][work.name])
+        _judge(session, work, found["stacks"][work.name], is_alone)
     _state_cost(session, works)
     _require_room(session, [work for work in works if not work.errors], found["disk"], DiskNeed(0, 0))
     return changed

@@ -51,6 +51,8 @@ class ApplyPreparation:
     jit_dir: str | None = None
     is_plain: bool = False
     """The task runs as the user who logs in, with no variables of its own."""
+    is_alone: bool = False
+    """The play has no other host."""
     pending: list[PendingStack] = field(default_factory=list)
     diffs: list[dict[str, str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -116,7 +118,7 @@ class ApplyPreparation:
         from . import preflight
 
         works = [preflight.StackWork(*each) for each in self._differing]
-        self.changed |= preflight.run(self.session, works, self.check_mode)
+        self.changed |= preflight.run(self.session, works, self.check_mode, self.is_alone)
         for work in works:
             report["stacks"][work.name]["cost"] = work.cost.as_json()
         report["cost"] = Cost.together(work.cost for work in works).as_json()
