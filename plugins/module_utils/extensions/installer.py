@@ -47,7 +47,8 @@ def _for_build(context: Context, facts: Facts) -> Facts:
 
 def without_prebuilt(context: Context, entry: LockedExtension, facts: Facts) -> GpurigError | None:
     """Why this host cannot have the extension without a prebuilt wheel: none is stored, and it cannot compile."""
-    if entry["name"] in context.settings.get("offered", ()) or any(context.root.wheels.glob(f"{entry['name']}-*/*.whl")):
+    name = entry["name"]
+    if name in context.settings.get("offered", ()) or any(context.root.wheels.glob(f"{name}-*/*.whl")):
         return None
     return wheel_build.cannot_build(specification(entry), _for_build(context, facts))
 
