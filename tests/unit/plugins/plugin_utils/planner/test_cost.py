@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -16,7 +17,7 @@ from ansible_collections.gpurig.lab.plugins.module_utils.base.traffic import Tra
 from ansible_collections.gpurig.lab.plugins.module_utils.contract import locked_files
 from ansible_collections.gpurig.lab.plugins.module_utils.downloads import datasets
 from ansible_collections.gpurig.lab.plugins.module_utils.extensions.installer import specification
-from ansible_collections.gpurig.lab.plugins.module_utils.preflight import reachability, remaining_work
+from ansible_collections.gpurig.lab.plugins.module_utils.preflight import reachability, remaining_work, survey
 from ansible_collections.gpurig.lab.plugins.plugin_utils.apply import preflight
 from ansible_collections.gpurig.lab.plugins.plugin_utils.planner import cost
 from ansible_collections.gpurig.lab.plugins.plugin_utils.stack.load import shipped_names
@@ -91,6 +92,27 @@ def test_stacks_without_a_build_go_first_and_a_wheel_out_of_reach_is_a_build():
     assert [each.name for each in preflight.in_order(works)] == ["prebuilt", "plain", "trimmed", "cut off", "unknown"]
     # A planned build that let the others pass would end up behind a longer one.
     assert [each.name for each in works if each.task({"host": {}})["extension_roles"]] == ["prebuilt"]
+
+
+@pytest.mark.parametrize(
+    ("is_small", "is_alone", "is_lost"),
+    [(True, True, True), (True, False, True), (False, True, True), (True, True, False)],
+)
+def test_a_lone_host_that_cannot_compile_is_refused_when_no_wheel_is_in_reach(tmp_path, is_small, is_alone, is_lost):
+    said, work = [], preflight.StackWork({**LOCK, "extensions": [FLASH]}, ["flash_attn"], {})
+    network = Network({"github": [f"{tmp_path.as_uri()}/nowhere"]})
+    controller = SimpleNamespace(cache=tmp_path, network=network)
+    session = SimpleNamespace(controller=controller, bundled_names=(), host=SimpleNamespace(say=said.append))
+    refusal = {"what": "cannot build flash-attn here", "cause": "half a core", "hint": "take a larger one"}
+    found = survey.summary(remaining_work.of(work.lock), reachability.Reachability())
+    found["unreachable"] = {locked_files.prebuilt(PREBUILT).id: "no route"} if is_lost else {}
+    found["unbuildable"] = {"flash-attn": refusal} if is_small else {}
+    preflight._judge(session, work, found, is_alone)
+    is_refused = is_small and is_alone and is_lost
+    assert ["half a core" in each.cause and "`github` mirror" in each.hint for each in work.errors] == [
+        True
+    ] * is_refused
+    assert ["will compile flash-attn" in each for each in said] == [True] * (is_lost and not is_refused)
 
 
 def test_a_stored_wheel_spares_only_the_build_that_it_came_from():
