@@ -30,7 +30,8 @@ GB = 10**9
 H20 = {"gpu": "NVIDIA H20", "driver": "535.161.08", "glibc": "2.31"}
 LOCK = json.loads((CHECKOUT / "tests/data/formats/lock-1.json").read_text())
 PREBUILT = {"label": "official", "github": "lab/kernels/releases/download/v1/flash.whl"}
-FLASH = {"name": "flash-attn", "version": "2.8.3", "sdist": {"sha256": "a" * 64}, "capabilities": ["8.6"]}
+FLASH = {"name": "flash-attn", "version": "2.8.3", "capabilities": ["8.6"]}
+FLASH |= {"sdist": {"sha256": "a" * 64, "index": "pypi"}, "build": []}
 FLASH |= {"install": "auto", "kernels": None, "candidates": [PREBUILT]}
 
 
